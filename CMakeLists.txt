@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(open-cuinfer VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CUINFER_BUILD_CUDA "Build libcuinfer.so, which needs nvcc and CUTLASS" ON)
+option(CUINFER_BUILD_HARNESS "Build the reference, conformance, perf and report" ${PROJECT_IS_TOP_LEVEL})
+option(CUINFER_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
+option(CUINFER_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Settings)
+include(Dependencies)
+include(Targets)
+
+add_subdirectory(lib)
+if(CUINFER_BUILD_HARNESS)
+  add_subdirectory(reference)
+  add_subdirectory(reports)
+  add_subdirectory(conformance)
+  add_subdirectory(perf)
+endif()

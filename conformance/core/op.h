@@ -1,0 +1,85 @@
+// The one description of an op that conformance and perf both work from.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuinfer_reference/bounded.h>
+
+#include "conformance/core/backend.h"
+#include "conformance/core/params.h"
+#include "conformance/core/tensor.h"
+
+namespace cuinfer::harness {
+
+using reference::Bounded;
+using reference::Rows;
+
+// What is known of a case without allocating its tensors.
+struct Plan {
+  std::string function;  // the API function under test
+  std::string types;     // its column in the op by type matrix, such as "i8>f16"
+  std::vector<TensorSpec> tensors;
+  int64_t rows = 0;       // independent parts of the result: the unit of threads and of sampling
+  double operations = 0;  // two for each multiply-add; zero for an op that only moves memory
+  double bytes = 0;       // each tensor counted once, however often it is read or written
+  Type compute_type = Type::f32;  // whose ceiling `operations` is held against
+  std::string guess;              // the guessed rule of the API that the case rests on, if any
+};
+
+// Takes expected values: consecutive elements of a tensor, from row-major logical index `first`.
+using Expect = std::function<void(int tensor, int64_t first, std::span<const Bounded> values)>;
+
+// Queues the call once, on the device's stream, and does nothing else: perf captures it in a graph.
+using Call = std::function<cuinferStatus_t()>;
+
+// One case of an op. Its steps are used in the order in which they stand here.
+class Problem {
+ public:
+  virtual ~Problem() = default;
+
+  virtual Plan plan() const = 0;
+  // Sets the size of a workspace, which only the library knows.
+  virtual void size_workspaces(Device& /*device*/, Plan& /*plan*/) const {}
+  virtual void fill(Tensors& tensors, uint64_t seed) const = 0;
+  // Chooses the scales that the case gives as "calibrated", so that outputs span their range.
+  virtual void calibrate(const Tensors& /*inputs*/) {}
+  // `pointers` are device addresses, in the order of Plan::tensors. The call owns its descriptors.
+  virtual Call bind(Device& device, std::span<void* const> pointers) const = 0;
+  // Runs the reference. All rows together give every output element once. Thread-safe.
+  virtual void expect(const Tensors& inputs, Rows rows, const Expect& out) const = 0;
+};
+
+struct Chain;
+
+// An op is one API call (`problem`) or a sequence of other ops (`chain`). Either maker throws
+// UsageError for arguments that make no sense together.
+struct Op {
+  std::string name;
+  std::string family;
+  std::string summary;
+  std::vector<Param> params;  // its own; the table of ops appends those that every op has
+  std::function<std::unique_ptr<Problem>(const Args&)> problem;
+  std::function<Chain(const Args&)> chain;
+};
+
+const std::vector<Op>& all_ops();
+
+// An op with a value for each parameter.
+struct Case {
+  const Op* op = nullptr;
+  Args args;
+
+  // "op key=value ...", keys sorted and defaults left out. Stable across releases and suites.
+  std::string id() const;
+};
+
+// The inverse of Case::id(). Throws UsageError.
+Case parse_case(std::string_view text);
+
+}  // namespace cuinfer::harness

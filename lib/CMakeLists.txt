@@ -1,0 +1,3 @@
+add_library(cuinfer_headers INTERFACE)
+target_include_directories(cuinfer_headers INTERFACE include)
+target_include_directories(cuinfer_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
