@@ -1,0 +1,161 @@
+// What a run of conformance or perf found. The results file and every report are made from this.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cuinfer::reports {
+
+enum class State { passed, failed, known_failure, vacuous, unsupported, missing, skipped };
+
+std::string_view name_of(State state);
+
+struct Machine {
+  std::string backend;  // "cuda", "emulated" or "cpu"
+  std::string card;     // empty without a GPU
+  std::string compute_capability;
+  std::string driver;
+  std::string cuda_runtime;
+  int64_t card_memory_bytes = 0;
+  int64_t l2_bytes = 0;
+  std::string cpu;
+  int cpu_threads = 0;
+  std::string system;
+  std::string library_path;
+  std::string library_build_id;
+  std::vector<std::string>
+      implementations_not_run;  // listed by the library, but not for this machine
+};
+
+struct WrongElement {
+  std::vector<int64_t> index;  // logical, along OutputResult::axes
+  double expected = 0;         // unrounded
+  double got = 0;
+  double bound = 0;
+};
+
+// Where an output is wrong: its last axis runs across, and the others, flattened, run down.
+struct ErrorMap {
+  int rows = 0;
+  int columns = 0;
+  std::vector<float> wrong_share;  // of each cell's judged elements, row-major; -1 if none was
+};
+
+// An element's error is the distance from the unrounded reference to the nearest real number that
+// rounds to what the library stored. Its share is error / bound: at most 1 in a pass, and infinite
+// for a wrong element whose bound is zero.
+struct OutputResult {
+  std::string name;
+  std::vector<std::string> axes;
+  std::vector<int64_t> shape;
+  int64_t judged = 0;
+  int64_t wrong = 0;
+  int64_t exact = 0;  // judged elements whose bound allows one answer only
+  double worst_share = 0;
+  double mean_signed_error = 0;  // got - expected; truncation shows here
+  // Kept for a failure only.
+  std::vector<WrongElement> worst;
+  std::vector<int64_t>
+      histogram;  // counts of shares: 0, then up to each of kShareEdges, then above
+  ErrorMap map;
+};
+
+inline constexpr double kShareEdges[] = {0.25, 0.5, 0.75, 1, 2, 10, 100, 1e4};
+
+// One implementation on one case, or one step of a chain.
+struct Run {
+  std::string implementation;  // empty for a library without our extensions
+  std::string step;            // in a chain
+  bool chosen = false;         // the library's own choice
+  bool passed = false;
+  std::string message;
+  std::vector<OutputResult> outputs;
+};
+
+struct PeerTiming {
+  std::string name;  // such as "cuBLASLt int8>int8"
+  double microseconds = 0;
+};
+
+struct Timing {
+  std::string implementation;
+  std::string method;           // times taken by different methods must not be compared
+  std::string cache;            // "warm" or "cold"
+  double microseconds = 0;      // the median of the samples
+  std::vector<double> samples;  // microseconds a call
+  double operations = 0;
+  double bytes = 0;
+  std::string ceiling;  // the name of the one that limits this case; empty if none was measured
+  double ceiling_share = 0;
+  int clock_mhz = 0;
+  std::vector<PeerTiming> peers;
+};
+
+struct CaseResult {
+  std::string id;
+  std::string op;
+  std::string family;
+  std::string types;
+  std::string label;  // the suite's name for the case or its group; may be empty
+  std::string guess;
+  State state = State::failed;
+  bool counts_as_failure = false;  // the state, judged by --strict, --library and --expect
+  std::string message;
+  std::string reproduce;  // a command that runs this case alone
+  int64_t rows = 0;
+  int64_t rows_checked = 0;  // fewer than `rows` in a sampled check
+  double seconds = 0;
+  std::vector<Run> runs;
+  std::optional<Timing> timing;
+};
+
+struct Ceiling {
+  std::string name;  // "copy", "i8", "f16", ...
+  double rate = 0;   // bytes or operations a second
+  std::string method;
+};
+
+struct LayerResult {
+  std::string name;
+  // Agreement with the int8 reference, each call judged on its real inputs.
+  int64_t judged = 0;
+  int64_t wrong = 0;
+  double worst_share = 0;
+  // Drift from the fp32 model, over real tokens.
+  double mean_cosine = 0;
+  double worst_cosine = 0;
+  double relative_error = 0;  // |int8 - fp32| / |fp32|, in the Frobenius norm
+};
+
+struct ModelResult {
+  std::string name;
+  std::string description;  // layers, width, heads, stored type
+  std::string text;         // where the sentences came from, and how they were used
+  int64_t sentences = 0;
+  int64_t tokens = 0;
+  std::vector<LayerResult> layers;
+};
+
+struct Results {
+  std::string program;  // "conformance" or "perf"
+  std::string version;  // of open-cuinfer
+  std::string command;
+  std::string suite;
+  std::string tier;
+  uint64_t seed = 0;
+  std::string started;  // ISO 8601, UTC
+  double seconds = 0;
+  int64_t left_out_by_tier = 0;
+  int64_t left_out_by_filter = 0;
+  int64_t not_run = 0;  // selected, but the run stopped first; such a run is never a pass
+  Machine machine;
+  std::vector<std::string> notes;  // what a reader must know, such as "no GPU: CPU reference timed"
+  std::vector<Ceiling> ceilings;
+  std::vector<CaseResult> cases;
+  std::optional<ModelResult> model;
+};
+
+}  // namespace cuinfer::reports
