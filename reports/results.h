@@ -1,6 +1,7 @@
 // What a run of conformance or perf found. The results file and every report are made from this.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,7 +12,11 @@ namespace cuinfer::reports {
 
 enum class State { passed, failed, known_failure, vacuous, unsupported, missing, skipped };
 
-std::string_view name_of(State state);
+inline constexpr std::array kStates = {State::passed,  State::failed,      State::known_failure,
+                                       State::vacuous, State::unsupported, State::missing,
+                                       State::skipped};
+
+std::string_view name_of(State state);  // as the enumerator is spelt
 
 struct Machine {
   std::string backend;  // "cuda", "emulated" or "cpu"
@@ -26,8 +31,8 @@ struct Machine {
   std::string system;
   std::string library_path;
   std::string library_build_id;
-  std::vector<std::string>
-      implementations_not_run;  // listed by the library, but not for this machine
+  // Listed by the library, but not for this machine.
+  std::vector<std::string> implementations_not_run;
 };
 
 struct WrongElement {
@@ -58,8 +63,7 @@ struct OutputResult {
   double mean_signed_error = 0;  // got - expected; truncation shows here
   // Kept for a failure only.
   std::vector<WrongElement> worst;
-  std::vector<int64_t>
-      histogram;  // counts of shares: 0, then up to each of kShareEdges, then above
+  std::vector<int64_t> histogram;  // counts of shares: 0, up to each of kShareEdges, then above
   ErrorMap map;
 };
 

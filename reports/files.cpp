@@ -1,0 +1,136 @@
+#include "reports/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
+#include "conformance/core/errors.h"
+
+namespace cuinfer::reports {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string cause(int error) { return std::generic_category().message(error); }
+
+[[noreturn]] void fail_to_write(const std::string& path, int error) {
+  const bool full = error == ENOSPC || error == EDQUOT;
+  const std::string message =
+      fmt::format("cannot write {}: {}", path, full ? "the disk is full" : cause(error));
+  if (full || error == EIO || error == EFBIG) throw harness::MachineError(message);
+  throw harness::UsageError(message);
+}
+
+class Descriptor {
+ public:
+  Descriptor(const fs::path& path, int flags)
+      : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+
+  // On false, errno says why.
+  bool write_all(std::string_view text) const {
+    while (!text.empty()) {
+      const ssize_t written = ::write(number_, text.data(), text.size());
+      if (written < 0 && errno != EINTR) return false;
+      if (written > 0) text.remove_prefix(written);
+    }
+    return true;
+  }
+
+ private:
+  int number_;
+};
+
+// A pipe, a device or a stream that is already open, none of which a rename may replace.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.starts_with("/dev/fd/");
+}
+
+// The file that `path` leads to, in a folder that now exists.
+fs::path prepare_target(const std::string& path) {
+  if (path.empty()) throw harness::UsageError("cannot write to a file with an empty name");
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::current_path() / path, error);
+  if (error) fail_to_write(path, error.value());
+  if (!target.has_filename() || fs::is_directory(target, error)) fail_to_write(path, EISDIR);
+  fs::create_directories(target.parent_path(), error);
+  if (error) fail_to_write(path, error.value());
+  if (::access(target.c_str(), W_OK) != 0 && errno != ENOENT) fail_to_write(path, errno);
+  return target;
+}
+
+// A file beside its target that is removed unless it takes the target's place.
+class Draft {
+ public:
+  explicit Draft(const std::string& path)
+      : path_(path),
+        target_(prepare_target(path)),
+        draft_(target_.parent_path() / fmt::format(".cuinfer-{}.part", ::gettid())),
+        file_(draft_, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW) {
+    if (!file_.is_open()) fail_to_write(path_, errno);
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { ::unlink(draft_.c_str()); }
+
+  void publish(std::string_view text) const {
+    struct stat old{};
+    if (::stat(target_.c_str(), &old) == 0) ::fchmod(file_.number(), old.st_mode & 0777);
+    // Some file systems report a full disk only at the fsync.
+    if (!file_.write_all(text) || ::fsync(file_.number()) != 0 ||
+        ::rename(draft_.c_str(), target_.c_str()) != 0) {
+      fail_to_write(path_, errno);
+    }
+  }
+
+ private:
+  std::string path_;
+  fs::path target_;
+  fs::path draft_;
+  Descriptor file_;
+};
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const Descriptor file(path, O_RDONLY);
+  std::string text;
+  char block[1 << 16];
+  while (file.is_open()) {
+    const ssize_t size = ::read(file.number(), block, sizeof block);
+    if (size == 0) return text;
+    if (size < 0 && errno != EINTR) break;
+    if (size > 0) text.append(block, size);
+  }
+  throw harness::UsageError(fmt::format("cannot read {}: {}", path, cause(errno)));
+}
+
+void replace_file(const std::string& path, std::string_view text) {
+  if (is_stream(path)) {
+    const Descriptor stream(path, O_WRONLY | O_APPEND);
+    if (!stream.is_open() || !stream.write_all(text)) fail_to_write(path, errno);
+    return;
+  }
+  Draft(path).publish(text);
+}
+
+void require_writable(const std::string& path) {
+  if (is_stream(path)) return;
+  const Draft trial(path);
+}
+
+}  // namespace cuinfer::reports

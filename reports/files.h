@@ -1,0 +1,20 @@
+// Reading and replacing whole files, with errors that name the file and the cause.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cuinfer::reports {
+
+// Throws UsageError.
+std::string read_file(const std::string& path);
+
+// Afterwards `path` holds either all of `text` or what it held before. Missing folders are made, a
+// link is followed, and a pipe or device such as /dev/stdout is written in place.
+// Throws MachineError for a full or failing disk, and UsageError for a path that cannot be used.
+void replace_file(const std::string& path, std::string_view text);
+
+// Throws what replace_file would for a bad path. Call it before a long run, so that none is lost.
+void require_writable(const std::string& path);
+
+}  // namespace cuinfer::reports

@@ -1,0 +1,11 @@
+#include "reports/results.h"
+
+namespace cuinfer::reports {
+
+std::string_view name_of(State state) {
+  constexpr std::array<std::string_view, kStates.size()> kNames = {
+      "passed", "failed", "known_failure", "vacuous", "unsupported", "missing", "skipped"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+}  // namespace cuinfer::reports

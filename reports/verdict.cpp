@@ -1,0 +1,148 @@
+#include "reports/verdict.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "reports/wording.h"
+
+namespace cuinfer::reports {
+namespace {
+
+struct OutcomeTraits {
+  std::string_view name;
+  std::string_view headline;
+  harness::ExitCode exit_code;
+};
+
+const OutcomeTraits& traits_of(Outcome outcome) {
+  static constexpr OutcomeTraits kTraits[] = {
+      {"passed", "Passed", harness::kExitPassed},
+      {"failed", "Failed", harness::kExitFailed},
+      {"incomplete", "Stopped early", harness::kExitMachine},
+      {"nothing_ran", "No case ran", harness::kExitUsage}};
+  return kTraits[static_cast<size_t>(outcome)];
+}
+
+// Only the cuda back end may name the card: an emulated run can happen on a machine that has one.
+std::string place_of(const Machine& machine) {
+  if (machine.backend == "emulated") return "the CPU emulator, not on a GPU";
+  if (machine.backend == "cpu") return "the CPU reference, not on a GPU";
+  if (machine.backend == "cuda") return machine.card.empty() ? "a GPU" : machine.card;
+  return fmt::format("the back end '{}'", machine.backend);
+}
+
+int64_t layers_that_disagree(const Results& results) {
+  if (!results.model) return 0;
+  return std::ranges::count_if(results.model->layers,
+                               [](const LayerResult& layer) { return layer.wrong > 0; });
+}
+
+std::string counts_text(const Results& results, const Verdict& verdict) {
+  std::vector<std::string> parts;
+  for (const State state : kStates) {
+    const int64_t count = verdict.count(state);
+    if (count == 0) continue;
+    parts.push_back(state == State::known_failure
+                        ? counted(count, "known failure")
+                        : fmt::format("{} {}", grouped(count), name_of(state)));
+  }
+  if (results.not_run > 0) parts.push_back(grouped(results.not_run) + " not run");
+
+  std::vector<std::string> clauses;
+  if (!parts.empty()) {
+    clauses.push_back(fmt::format("{}: {}",
+                                  counted(std::ssize(results.cases) + results.not_run, "case"),
+                                  fmt::join(parts, ", ")));
+  }
+  if (results.model) {
+    const int64_t layers = std::ssize(results.model->layers);
+    clauses.push_back(fmt::format("{} of {} in agreement with the int8 reference",
+                                  layers - layers_that_disagree(results),
+                                  counted(layers, "layer")));
+  }
+  return clauses.empty() ? "0 cases" : fmt::format("{}", fmt::join(clauses, "; "));
+}
+
+std::vector<std::string> caveats_of(const Results& results) {
+  int64_t strict = 0;
+  int64_t sampled = 0;
+  int64_t guessed = 0;
+  for (const CaseResult& result : results.cases) {
+    strict += result.counts_as_failure && result.state != State::failed;
+    sampled += result.rows_checked > 0 && result.rows_checked < result.rows;
+    guessed += !result.guess.empty();
+  }
+
+  std::vector<std::string> caveats;
+  const auto mention = [&](int64_t cases, std::string_view what) {
+    if (cases > 0) caveats.push_back(fmt::format("{}: {}.", what, counted(cases, "case")));
+  };
+  mention(results.not_run, "Not reached before the run stopped");
+  mention(strict, "In another state than failed, but counted as a failure");
+  if (!results.machine.implementations_not_run.empty()) {
+    caveats.push_back(fmt::format("Implementations that could not run here: {}.",
+                                  fmt::join(results.machine.implementations_not_run, ", ")));
+  }
+  mention(results.left_out_by_tier, fmt::format("Left out by the {} tier", results.tier));
+  mention(results.left_out_by_filter, "Left out by filters");
+  mention(sampled, "Checked on a sample of rows");
+  mention(guessed, "Resting on a guess about what the API means");
+  caveats.insert(caveats.end(), results.notes.begin(), results.notes.end());
+  return caveats;
+}
+
+}  // namespace
+
+std::string_view name_of(Outcome outcome) { return traits_of(outcome).name; }
+
+bool is_failure(const CaseResult& result) {
+  return result.counts_as_failure || result.state == State::failed ||
+         result.state == State::vacuous;
+}
+
+Verdict verdict_of(const Results& results) {
+  Verdict verdict;
+  for (const CaseResult& result : results.cases) {
+    ++verdict.by_state.at(static_cast<size_t>(result.state));
+    verdict.failures += is_failure(result);
+    for (const Run& run : result.runs) {
+      for (const OutputResult& output : run.outputs) verdict.elements_judged += output.judged;
+    }
+  }
+  // A model's layers sum up its calls, so where it has cases too, they are not counted twice.
+  int64_t judged_in_layers = 0;
+  if (results.model) {
+    for (const LayerResult& layer : results.model->layers) judged_in_layers += layer.judged;
+  }
+  verdict.elements_judged = std::max(verdict.elements_judged, judged_in_layers);
+  verdict.failures = std::max(verdict.failures, layers_that_disagree(results));
+
+  const bool any_judged =
+      verdict.count(State::passed) + verdict.count(State::known_failure) + judged_in_layers > 0;
+  if (verdict.failures > 0) {
+    verdict.outcome = Outcome::failed;
+  } else if (results.not_run > 0) {
+    verdict.outcome = Outcome::incomplete;
+  } else {
+    verdict.outcome = any_judged ? Outcome::passed : Outcome::nothing_ran;
+  }
+
+  const OutcomeTraits& traits = traits_of(verdict.outcome);
+  verdict.exit_code = traits.exit_code;
+  verdict.headline = fmt::format("{} on {}", traits.headline, place_of(results.machine));
+  verdict.counts = counts_text(results, verdict);
+  verdict.caveats = caveats_of(results);
+  return verdict;
+}
+
+std::string summary_text(const Results& results) {
+  const Verdict verdict = verdict_of(results);
+  std::string text;
+  for (const std::string& caveat : verdict.caveats) text += caveat + "\n";
+  return text +
+         fmt::format("{}, in {:.1f} s\n{}\n", verdict.counts, results.seconds, verdict.headline);
+}
+
+}  // namespace cuinfer::reports
