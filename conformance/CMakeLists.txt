@@ -1,0 +1,39 @@
+# cuinfer_harness holds all that conformance and perf share. A new file needs no line here.
+
+file(GLOB harness_sources CONFIGURE_DEPENDS core/*.cpp suite/*.cpp cli/*.cpp model/*.cpp ops/*.cpp)
+list(FILTER harness_sources EXCLUDE REGEX "/cli/main\\.cpp$")
+add_library(cuinfer_harness STATIC ${harness_sources})
+set_target_properties(cuinfer_harness PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+# Each family of ops is one translation unit.
+file(GLOB op_sources CONFIGURE_DEPENDS ops/*/*.cpp)
+list(FILTER op_sources EXCLUDE REGEX "/ops/tests/[^/]*$")
+foreach(source IN LISTS op_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME family)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${family})
+endforeach()
+target_sources(cuinfer_harness PRIVATE ${op_sources})
+
+target_link_libraries(cuinfer_harness
+  PUBLIC cuinfer_harness_options cuinfer_headers cuinfer_reference cuinfer_reports
+    CUDA::cudart_static
+  PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 ${CMAKE_DL_LIBS})
+set_source_files_properties(cli/session.cpp PROPERTIES
+  COMPILE_DEFINITIONS CUINFER_PROJECT_VERSION="${PROJECT_VERSION}")
+
+# The programs look for their data in ../share/cuinfer, in a build folder as in a bundle.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/cuinfer)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/cuinfer/configs SYMBOLIC)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
+  add_executable(conformance cli/main.cpp)
+  target_link_libraries(conformance PRIVATE cuinfer_harness)
+endif()
+
+foreach(part ops model)
+  file(GLOB test_sources CONFIGURE_DEPENDS ${part}/tests/*.cpp)
+  if(test_sources)
+    cuinfer_add_test(${part}_test SOURCES ${test_sources} LIBRARIES cuinfer_harness)
+  endif()
+endforeach()

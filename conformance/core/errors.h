@@ -17,6 +17,17 @@ struct MachineError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The device has no room for an allocation.
+struct OutOfMemory : MachineError {
+  using MachineError::MachineError;
+};
+
+// Work on the GPU ran into a fault, such as an illegal address, after which every CUDA call of this
+// process fails. The library under test is the likely cause, so this is a failure and no retry.
+struct DeviceLost : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // The library under test does not export a function. what() is the function's name.
 struct MissingSymbol : std::runtime_error {
   using std::runtime_error::runtime_error;

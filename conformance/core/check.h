@@ -1,0 +1,42 @@
+// Checks one API call on given inputs: on every implementation, with each poison.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "conformance/core/common_params.h"
+#include "conformance/core/op.h"
+#include "reports/results.h"
+
+namespace cuinfer::harness {
+
+struct CheckOptions {
+  uint64_t seed = 0;  // the case's own, from case_seed()
+  // Run this implementation alone, in a function that lists it.
+  std::string implementation;
+  // False: the library's own choice alone, and one poison.
+  bool thorough = true;
+  // See affordable_rows().
+  double reference_seconds = 8;
+  CommonArgs common;
+};
+
+struct Checked {
+  // passed, failed, vacuous, unsupported or missing
+  reports::State state = reports::State::failed;
+  std::string message;
+  std::vector<reports::Run> runs;
+  int64_t rows_checked = 0;
+  Tensors outputs;  // of the first run, as from Placement::download_outputs; empty if it gave none
+};
+
+// `plan` has its workspaces sized, and `problem` is calibrated. Throws DeviceLost when a fault has
+// left the GPU unusable for this process.
+Checked check_call(Device& device, const Problem& problem, const Plan& plan, const Tensors& inputs,
+                   const CheckOptions& options);
+
+// The seed of a case's data in a run with --seed `run_seed`.
+uint64_t case_seed(uint64_t run_seed, const std::string& id);
+
+}  // namespace cuinfer::harness

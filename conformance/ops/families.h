@@ -1,0 +1,15 @@
+// The ops of each family, for the table of ops.
+#pragma once
+
+#include <vector>
+
+#include "conformance/core/op.h"
+
+namespace cuinfer::harness {
+
+std::vector<Op> bert_ops();
+Op bert_encoder_op();
+std::vector<Op> gemm_ops();
+std::vector<Op> normalization_ops();
+
+}  // namespace cuinfer::harness

@@ -1,0 +1,37 @@
+// Suites: JSON files that list cases, and sweeps that stand for many.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conformance/core/op.h"
+
+namespace cuinfer::harness {
+
+// Each tier includes those before it.
+enum class Tier { quick, full, huge };
+
+std::string_view name_of(Tier tier);
+Tier parse_tier(std::string_view name);  // throws UsageError
+
+struct SuiteCase {
+  Case test;
+  std::string id;
+  std::string label;
+  Tier tier = Tier::quick;
+  std::string cache;  // for perf: "warm", "cold", or empty if the suite does not say
+};
+
+struct Suite {
+  std::string name;
+  std::string description;
+  std::string perf;  // the suite that perf times in its place, for load_suite(); may be empty
+  // Included suites first. Cases with one id and cache state are merged, and keep the lowest tier.
+  std::vector<SuiteCase> cases;
+};
+
+// Takes the name of a shipped suite, or a path. Throws UsageError with the file, place and cause.
+Suite load_suite(const std::string& name_or_path);
+
+}  // namespace cuinfer::harness
