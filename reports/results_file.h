@@ -14,7 +14,7 @@ inline constexpr int kFormatVersion = 1;
 std::string results_json(const Results& results);
 
 // Throws UsageError, naming `source` and the place, for a damaged file or a newer format.
-Results parse_results(std::string_view json, const std::string& source);
+Results parse_results(std::string_view text, const std::string& source);
 
 // These throw as the functions of files.h do.
 Results read_results(const std::string& path);
