@@ -1,0 +1,10 @@
+#include "conformance/ops/families.h"
+#include "conformance/ops/normalization/ops.h"
+
+namespace cuinfer::harness {
+
+std::vector<Op> normalization_ops() {
+  return {layer_norm_op(), bias_residual_ln_op(), softmax_quant_op()};
+}
+
+}  // namespace cuinfer::harness
