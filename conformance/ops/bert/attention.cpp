@@ -51,6 +51,7 @@ class AttentionProblem final : public BertProblem {
 
   // Each range depends on the one before it. At an amax of 127, codes are real units.
   void calibrate(const Tensors& in) override {
+    if (plan_.tensors[kC].elements() == 0) return;
     std::vector<Bounded> row;
     const auto choose = [&](Scale& amax, auto evaluate, int width) {
       if (!amax.calibrated) return;

@@ -32,7 +32,7 @@ int64_t lowest_best(const Eigen::ArrayXf& scores) {
 // added after the maximum. The backward pass adds it first, since it can turn a lead into a tie.
 void viterbi(const Viterbi& op, Rows rows, std::span<Bounded> path) {
   std::ranges::fill(path, Bounded{});
-  if (op.seq_len == 0) return;
+  if (op.seq_len <= 0 || op.tags <= 0) return;
   const Scores steps = scores_of(op.transitions, op.tags, op.tags);
   for (int64_t sequence = rows.begin; sequence < rows.end; ++sequence) {
     const int64_t length = live_length(op, sequence);
