@@ -35,13 +35,16 @@ void for_each_part(Rows rows, int64_t seq_len, Use use) {
   }
 }
 
-// The code that the quantiser stores for a result of quantise().
-int stored_code(double value) {
-  if (std::isnan(value)) return 0;
-  const double shifted = std::clamp(value + 0.5, -127.0, 127.0);
-  const int whole = static_cast<int>(shifted);
-  return whole - (whole > shifted ? 1 : 0);
+// The quantiser's last step: the floor of `shifted`, which already has the 1/2 added, as a code.
+template <class Real>
+int floor_to_code(Real shifted) {
+  const Real clamped = std::min<Real>(std::max<Real>(std::isnan(shifted) ? 0 : shifted, -127), 127);
+  const int whole = static_cast<int>(clamped);
+  return whole - static_cast<int>(static_cast<Real>(whole) > clamped);
 }
+
+// The code that is stored for a result of quantise().
+int stored_code(double value) { return floor_to_code(value + 0.5); }
 
 Bounded requantise(int64_t sum, float multiplier) {
   return quantise({to_fp32(static_cast<double>(sum))}, multiplier);
@@ -117,8 +120,9 @@ class QueryBlock {
 
   void softmax(int64_t query, std::span<Bounded> p) {
     const int32_t* dots = &dots_[query * keys_];
-    for (int64_t j = 0; j < keys_; ++j) {
-      z_[j] = stored_code(requantise(dots[j], multiplier_).value) + marks_[j];
+    const float multiplier = multiplier_;
+    for (size_t j = 0; j < z_.size(); ++j) {
+      z_[j] = floor_to_code(static_cast<float>(dots[j]) * multiplier + 0.5F) + marks_[j];
     }
     softmax_row(z_, op_.qkmax / 127, p);
   }
