@@ -40,7 +40,8 @@ struct Step {
   std::string group;  // such as "layer 3"
   Case whole;         // the call that is made; its scales are numbers, never "calibrated"
   Case one_sample;    // the same call on a batch of one, by which a sample is judged
-  std::vector<Binding> bindings;  // for each tensor that is present and has a pointer of its own
+  // For each tensor that has a pointer of its own, workspaces apart. Any others are ignored.
+  std::vector<Binding> bindings;
 };
 
 struct ChainTotals {
@@ -69,7 +70,6 @@ struct ChainCheck {
   // Zero: every element of every sample is judged. Otherwise each step, which still runs at full
   // size, is judged on about this many rows of one sample: the last, the first or a seeded one.
   int64_t sampled_rows = 0;
-  int threads = 1;
   bool second_poison = true;  // runs each step again on another poison; not in a sampled check
   bool dull = false;          // vacuous steps are accepted
   // Runs the whole chain with no wait between its steps, after which the results must have the same
@@ -85,7 +85,7 @@ struct ChainVerdict {
   std::string message;                            // about the first step that did not pass
   int64_t rows = 0;                               // of all steps together
   int64_t rows_checked = 0;
-  std::vector<reports::Run> runs;  // one for each step that ran, in order, then one for the replay
+  std::vector<reports::Run> runs;  // one for each step that ran, in order, then one for the whole
 };
 
 // A chain in device memory, between guard bands, with its initial data loaded and its calls bound.

@@ -15,7 +15,6 @@ struct ModelRequest {
   std::filesystem::path text;    // one sentence a line; by default kDefaultModelText
   std::string implementation;    // forced on the calls that have one of this name
   std::string reproduce;         // the command that repeats this run
-  int threads = 1;
   std::function<void(const std::string& line)> progress;  // may be empty
 };
 

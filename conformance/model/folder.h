@@ -1,0 +1,24 @@
+// A BERT folder as Hugging Face Transformers saves it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include <cuinfer_reference/bert_model.h>
+
+#include "conformance/model/tokenizer.h"
+
+namespace cuinfer::harness {
+
+struct BertFolder {
+  reference::BertModel model;
+  Tokenizer tokenizer;
+  int64_t longest = 0;       // tokens in a sentence
+  std::string stored_types;  // such as "fp16"
+};
+
+// Throws UsageError, naming the file at fault, for anything but a complete and consistent BERT.
+BertFolder read_bert_folder(const std::filesystem::path& folder);
+
+}  // namespace cuinfer::harness

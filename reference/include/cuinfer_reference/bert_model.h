@@ -1,0 +1,73 @@
+// A whole BERT encoder in fp32, as it was trained: what an int8 encoder drifts from.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace cuinfer::reference {
+
+struct BertDense {
+  std::vector<float> weight;  // [out, in]
+  std::vector<float> bias;    // [out]
+};
+
+struct BertNorm {
+  std::vector<float> scale;
+  std::vector<float> bias;
+};
+
+struct BertLayer {
+  BertDense qkv;  // the query, key and value projections, one below the other
+  BertDense projection;
+  BertNorm attention_norm;
+  BertDense up;
+  BertDense down;
+  BertNorm output_norm;
+};
+
+struct BertModel {
+  int64_t hidden = 0;
+  int64_t heads = 0;
+  int64_t features = 0;  // the feed-forward width
+  double epsilon = 1e-12;
+  bool tanh_gelu = false;                  // else the erf form
+  std::vector<float> token_embeddings;     // [vocabulary, hidden], with segment 0's vector added
+  std::vector<float> position_embeddings;  // [positions, hidden]
+  BertNorm embedding_norm;
+  std::vector<BertLayer> layers;
+};
+
+// The largest magnitude (amax) of each tensor of a layer that the int8 encoder quantises.
+struct BertRanges {
+  float input = 0;
+  float qkv = 0;     // before its bias, like projection, up and down
+  float heads = 0;   // query, key and value, after their bias
+  float logits = 0;  // after 1 / sqrt(head width)
+  float probabilities = 0;
+  float context = 0;  // the result of attention
+  float projection = 0;
+  float middle = 0;  // the output of the attention's layer norm
+  float up = 0;
+  float gelu = 0;
+  float down = 0;
+
+  void include(const BertRanges& other);
+};
+
+inline constexpr float BertRanges::* kBertRanges[] = {
+    &BertRanges::input,      &BertRanges::qkv,           &BertRanges::heads,
+    &BertRanges::logits,     &BertRanges::probabilities, &BertRanges::context,
+    &BertRanges::projection, &BertRanges::middle,        &BertRanges::up,
+    &BertRanges::gelu,       &BertRanges::down};
+
+struct BertTrace {
+  // The normalised embeddings, then each layer's output: [tokens, hidden], sentence after sentence.
+  std::vector<std::vector<float>> states;
+  std::vector<BertRanges> ranges;  // of each layer
+};
+
+// Sentences are not empty or padded, and their ids and lengths fit the embedding tables.
+BertTrace run_bert(const BertModel& model, std::span<const std::vector<int32_t>> sentences);
+
+}  // namespace cuinfer::reference
