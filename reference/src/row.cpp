@@ -1,5 +1,6 @@
 #include <cuinfer_reference/row.h>
 
+#include <array>
 #include <bit>
 
 #include <cuinfer_reference/arithmetic.h>
@@ -67,8 +68,29 @@ Bounded shifted(double z, double top) {
   return {z - top, compounded(2) * std::abs(z) + compounded(4) * (top - z)};
 }
 
+// exp(-step * i) for the distances i that 8-bit logits can have from their maximum.
+const std::array<double, 256>& decay_table(double step) {
+  thread_local std::array<double, 256> table;
+  thread_local double tabulated_step = -1;
+  if (step != tabulated_step) {
+    for (size_t i = 0; i < table.size(); ++i) table[i] = std::exp(-step * static_cast<double>(i));
+    tabulated_step = step;
+  }
+  return table;
+}
+
 // Writes exp(scale * x - top), and returns the sum.
 Bounded exponentials(std::span<const double> x, double scale, double top, std::span<Bounded> out) {
+  const double step = std::abs(scale);
+  const double inverse_step = 1 / step;
+  const std::array<double, 256>& table = decay_table(step);
+  const auto decay = [&](double distance) {
+    const double steps = distance * inverse_step + 0.5;
+    const int index = steps < 256 ? static_cast<int>(steps) : 0;
+    if (step * index == distance) return table[index];
+    return distance > 700 ? 0 : std::exp(-distance);
+  };
+
   Bounded sum;
   double live = 0;
   for (size_t j = 0; j < x.size(); ++j) {
@@ -77,7 +99,7 @@ Bounded exponentials(std::span<const double> x, double scale, double top, std::s
       continue;
     }
     const Bounded power = shifted(scale * x[j], top);
-    const double value = power.value < -700 ? 0 : std::exp(power.value);
+    const double value = decay(-power.value);
     const double error = power.bound + compounded(kExpSteps);
     const double bound = error <= 1 ? value * error * (1 + error)
                                     : std::exp(std::min(power.value + error, 700.0)) - value;
