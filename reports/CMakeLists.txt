@@ -27,3 +27,7 @@ target_compile_definitions(report PRIVATE CUINFER_PROJECT_VERSION="${PROJECT_VER
 # Nothing here is hot, and json.hpp and CLI11 take far longer to compile at -O2.
 target_compile_options(cuinfer_reports PRIVATE -O1)
 target_compile_options(report PRIVATE -O0)
+
+if(CUINFER_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,105 @@
+// Reads the embedded results, and puts back the zeros and empty values that the file leaves out.
+
+const kNotFinite = {'nan': NaN, 'inf': Infinity, '-inf': -Infinity};
+const kStateNames = {
+  passed: 'passed', failed: 'failed', known_failure: 'known failure', vacuous: 'vacuous',
+  unsupported: 'unsupported', missing: 'missing', skipped: 'skipped',
+};
+
+// Fills in `object` in place. A default's type says what the key holds.
+function complete(object, defaults) {
+  for (const key in defaults) {
+    const value = object[key] ??= defaults[key];
+    if (typeof defaults[key] === 'number' && typeof value === 'string') {
+      object[key] = kNotFinite[value];
+    }
+  }
+  return object;
+}
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+const distinct = values => [...new Set(values)];
+const sum = values => values.reduce((total, value) => total + value, 0);
+const largest = values => values.reduce((most, value) => Math.max(most, value), 0);
+
+// A NaN share comes from a NaN that should not be there, which no bound covers.
+const shareOf = output => Number.isNaN(output.worst_share) ? Infinity : output.worst_share;
+
+function completeCall(call) {
+  complete(call, {implementation: '', step: '', message: '', outputs: []});
+  for (const output of call.outputs) {
+    complete(output, {
+      name: '', axes: [], shape: [], judged: 0, wrong: 0, exact: 0, worst_share: 0,
+      mean_signed_error: 0, worst: [], histogram: [],
+    });
+    for (const element of output.worst) {
+      complete(element, {index: [], expected: 0, got: 0, bound: 0});
+    }
+  }
+}
+
+function completeTiming(timing) {
+  complete(timing, {
+    implementation: '', method: '', cache: '', microseconds: 0, samples: [], operations: 0,
+    bytes: 0, ceiling: '', ceiling_share: 0, clock_mhz: 0, peers: [],
+  });
+  for (const peer of timing.peers) complete(peer, {microseconds: 0});
+}
+
+function completeCase(result, run, failing) {
+  complete(result, {
+    op: '', family: '', types: '', label: '', guess: '', message: '', rows: 0, rows_checked: 0,
+    seconds: 0, runs: [],
+  });
+  result.runs.forEach(completeCall);
+  if (result.timing) completeTiming(result.timing);
+  result.reproduce ??= (run.reproduce ?? '').replace('{id}', () => result.id);
+  result.source = run;
+  result.failing = failing;
+  result.tone = failing ? 'bad' : result.state === 'passed' ? run.passTone : 'warn';
+  const outputs = result.runs.flatMap(call => call.outputs).filter(output => output.judged);
+  result.share = outputs.length ? largest(outputs.map(shareOf)) : null;
+}
+
+function completeModel(model) {
+  complete(model, {description: '', text: '', sentences: 0, tokens: 0, layers: []});
+  for (const layer of model.layers) {
+    complete(layer, {
+      judged: 0, wrong: 0, worst_share: 0, mean_cosine: 0, worst_cosine: 0, relative_error: 0,
+    });
+  }
+}
+
+function completeRun({results, verdict, failing = [], timing_groups = [], seed}) {
+  const run = complete(results, {suite: '', tier: '', started: '', seconds: 0, ceilings: []});
+  run.verdict = complete(verdict, {failures: 0, elements_judged: 0, caveats: []});
+  run.seed = seed;
+  run.onGpu = run.machine.backend === 'cuda';
+  run.passTone = run.onGpu ? 'good' : 'host';  // green is kept for a pass on a GPU
+  run.tone = {passed: run.passTone, failed: 'bad'}[verdict.outcome] ?? 'warn';
+  run.name = run.model?.name || run.suite || 'chosen cases';
+  run.place = run.onGpu ? run.machine.card || 'GPU' :
+      {emulated: 'CPU emulator', cpu: 'CPU reference'}[run.machine.backend] ?? run.machine.backend;
+
+  const failures = new Set(failing);
+  run.cases.forEach((result, index) => completeCase(result, run, failures.has(index)));
+  for (const ceiling of run.ceilings) complete(ceiling, {rate: 0, method: ''});
+  if (run.model) completeModel(run.model);
+  run.groups = timing_groups.map(group =>
+    complete(group, {name: '', cases: 0, microseconds: 0, ceiling_share: 0, peers: []}));
+  return run;
+}
+
+const embedded = JSON.parse(document.getElementById('data').textContent);
+const shareEdges = embedded.share_edges;
+const runs = embedded.runs.map(completeRun);
+const allCases = runs.flatMap(run => run.cases);

@@ -1,0 +1,123 @@
+// One case: a line in a list, and all that is known about it once opened.
+
+function worstElements(output) {
+  const error = element => Math.abs(element.got - element.expected);
+  return figure('Worst elements', table([
+    [output.axes.join(', ') || 'Index', element => `[${element.index.join(', ')}]`, 'name'],
+    ['Expected', element => digits(element.expected, 10), 'number'],
+    ['Got', element => digits(element.got, 10), 'number.bad'],
+    ['Off by', element => digits(error(element)), 'number'],
+    ['Bound', element => digits(element.bound), 'number'],
+  ], output.worst), 'Expected values are unrounded; the bound is on top of the output\'s rounding.');
+}
+
+function errorHistogram(output) {
+  const edges = [0, ...shareEdges];
+  const name = edge => edge >= 1000 ? `${edge / 1000}k` : String(edge).replace('0.', '.');
+  const columns = output.histogram.map((elements, bin) => ({
+    count: elements,
+    label: bin === 0 ? '0' : bin < edges.length ? `≤${name(edges[bin])}` : 'more',
+    tone: edges[bin] <= 1 ? 'accent' : 'bad',
+  }));
+  return figure('Error over bound', columnChart(columns), 'Elements, on a logarithmic scale.');
+}
+
+function errorMap({map, axes, shape}) {
+  const sides = shape.map((size, axis) => `${axes[axis] ?? 'axis'} (${count(size)})`);
+  const down = sides.length > 1 ? `; down, ${sides.slice(0, -1).join(' × ')}` : '';
+  return figure('Where it is wrong', heatMap(map), [
+    `Across, ${sides.at(-1)}${down}. Red is wrong, grey is right`,
+    map.wrong_share.includes(-1) ? ', and blank was not checked.' : '.',
+  ]);
+}
+
+const callName = call => [call.step, call.implementation].filter(Boolean).join(' · ') || 'the library';
+
+function wrongOutput(call, output) {
+  return h(
+      'div.wrong',
+      h('p', h('b', callName(call)), `: ${count(output.wrong)} of ${count(output.judged)} `,
+        'elements of ', h('code', output.name), ' are wrong.'),
+      h('div.panels',
+        output.worst.length > 0 && worstElements(output),
+        output.histogram.length > 0 && errorHistogram(output),
+        output.map?.wrong_share && errorMap(output)));
+}
+
+function callTable(result) {
+  const rows = result.runs.flatMap(call =>
+    (call.outputs.length ? call.outputs : [null]).map((output, i) => ({call, output, first: !i})));
+  const ofCall = content => ({call, first}) => first && content(call);
+  const ofOutput = content => ({output}) => output && content(output);
+  const verdict = call => h(`span.pill.${call.passed ? result.source.passTone : 'bad'}`,
+                            call.passed ? 'passed' : 'failed');
+  return table([
+    ['', ofCall(verdict)],
+    ['Step', ofCall(call => call.step), 'name'],
+    ['Implementation', ofCall(call => call.implementation && [
+      call.implementation, call.chosen && !call.step && h('span.quiet', ' (default)')]), 'name'],
+    ['Output', ofOutput(output => `${output.name} ${output.shape.join('×')}`), 'name'],
+    ['Judged', ofOutput(output => count(output.judged)), 'number'],
+    ['Wrong', ofOutput(output => output.wrong > 0 && count(output.wrong)), 'number.bad'],
+    ['Worst error over bound', ofOutput(output => shareMeter(shareOf(output)))],
+    ['Mean signed error', ofOutput(output => digits(output.mean_signed_error, 2)), 'number'],
+    ['Message', ofCall(call => call.message !== result.message && call.message)],
+  ], rows);
+}
+
+function timingFacts(timing) {
+  if (!timing) return [];
+  const samples = timing.samples.filter(Number.isFinite).sort((a, b) => a - b);
+  const spread = samples.length > 1 ? `, the median of ${samples.length} samples from ` +
+      `${duration(samples[0])} to ${duration(samples.at(-1))}` : '';
+  const rate = amount => amount / timing.microseconds * 1e6;
+  return [
+    ['Time', duration(timing.microseconds) + spread],
+    ['Rate', [timing.operations > 0 && operationRate(rate(timing.operations)),
+              timing.bytes > 0 && byteRate(rate(timing.bytes)),
+              timing.ceiling && `${percent(timing.ceiling_share)} of the ${timing.ceiling} ceiling`]
+         .filter(Boolean).join(', ')],
+    ['Timed', [timing.implementation, timing.cache && `${timing.cache} cache`, timing.method,
+               timing.clock_mhz > 0 && `${count(timing.clock_mhz)} MHz`].filter(Boolean).join(', ')],
+    ...timing.peers.map(peer => [peer.name, `${duration(peer.microseconds)}; ` +
+        `we run at ${times(peer.microseconds / timing.microseconds)} its speed`]),
+  ];
+}
+
+function caseDetails(result) {
+  const sampled = result.rows_checked > 0 && result.rows_checked < result.rows;
+  const wrong = result.runs.flatMap(call =>
+    call.outputs.filter(output => output.wrong > 0).map(output => [call, output]));
+  return [
+    result.message && h(`p.message.${result.tone}`, result.message),
+    result.reproduce && commandLine(result.reproduce),
+    wrong.length > 0 && pagedList(wrong, pair => wrongOutput(...pair), 3),
+    result.runs.length > 0 && callTable(result),
+    facts([
+      ...timingFacts(result.timing),
+      ['Label', result.label],
+      ['Types', result.types],
+      ['Rests on a guess', result.guess],
+      ['Sampled', sampled && `${count(result.rows_checked)} of ${counted(result.rows, 'row')}`],
+      ['Run', runTitle(result.source)],
+    ]),
+  ];
+}
+
+function caseRow(result, open = false) {
+  const [op] = result.id.split(' ', 1);
+  const summary = [
+    h(`span.pill.${result.tone}`, kStateNames[result.state]),
+    h('span.id', h('b', op), result.id.slice(op.length)),
+    h('span.quiet.place', !result.source.onGpu && result.source.place),
+    h('span.number', result.timing && duration(result.timing.microseconds)),
+    result.share === null ? h('span') : shareMeter(result.share),
+  ];
+  return disclosure('case', summary, () => caseDetails(result), open);
+}
+
+function failureBlocks() {
+  const failures = allCases.filter(result => result.failing);
+  return [failures.length > 0 &&
+          h('div.card.flush', pagedList(failures, (result, i) => caseRow(result, i < 2), 10))];
+}

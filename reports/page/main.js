@@ -1,0 +1,44 @@
+// Puts the page together. A section with nothing to show is left out.
+
+const sections = [
+  {id: 'verdict', name: 'Verdict', blocks: verdictBlocks},
+  {id: 'failures', name: 'Failures', title: 'Failures', blocks: failureBlocks,
+   lead: 'Each comes with a command that runs it alone.'},
+  {id: 'coverage', name: 'Coverage', title: 'Ops by type', blocks: matrixBlocks,
+   lead: 'Cases that passed, or after a cross those that failed. Choose a cell to list its cases.'},
+  {id: 'margins', name: 'Error', title: 'Error as a share of the bound', blocks: marginBlocks,
+   lead: 'Every element has its own derived bound. The bars count outputs by their worst element, ' +
+         'and past the line is a failure. “One answer” is the share of elements whose bound ' +
+         'allows a single value.'},
+  {id: 'timing', name: 'Timing', title: 'Timing', blocks: timingBlocks,
+   lead: 'Bars show speed, so longer is faster. The output of every timed call was checked.'},
+  {id: 'model', name: 'Model', title: 'Real model', blocks: modelBlocks,
+   lead: 'Agreement says that the library computes int8 correctly, and decides the verdict. ' +
+         'Drift is what int8 itself costs this model.'},
+  {id: 'cases', name: 'Cases', title: 'All cases', blocks: caseBlocks},
+].map(section => ({...section, content: section.blocks().filter(Boolean)}))
+ .filter(section => section.content.length > 0);
+
+function switchTheme() {
+  const {dataset} = document.documentElement;
+  const dark = dataset.theme ? dataset.theme === 'dark' :
+                               matchMedia('(prefers-color-scheme: dark)').matches;
+  dataset.theme = dark ? 'light' : 'dark';
+}
+
+document.body.append(
+    h('header', h('nav',
+                  h('h1', 'open-cuinfer'),
+                  sections.map(({id, name}) => h('a', {href: `#${id}`}, name)),
+                  h('button.theme', {onclick: switchTheme}, 'Light or dark'))),
+    h('main', sections.map(({id, title, lead, content}) =>
+      h('section', {id}, title && h('h2', title), lead && h('p.lead', lead), content))));
+
+document.addEventListener('keydown', event => {
+  if (event.key !== '/' || event.target.matches('input, select') || !filters.isConnected) return;
+  event.preventDefault();
+  filters.elements.search.focus();
+});
+
+// The browser looked for the address's anchor before the sections existed.
+document.getElementById(location.hash.slice(1))?.scrollIntoView();

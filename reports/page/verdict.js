@@ -1,0 +1,65 @@
+// The top of the page: each run's verdict, beside the machine that it ran on.
+
+const kOutcomeMarks = {passed: '✓', failed: '✕', incomplete: '!', nothing_ran: '!'};
+
+const runTitle = run => `${run.model ? 'model' : run.program} · ${run.name} · ${run.place}`;
+
+// Names the run that a block is about, so that no part of the page hides where it ran.
+const runHeading = run =>
+  h('h3', run.name, h(run.onGpu ? 'span.pill.plain' : 'span.pill.host', run.place));
+
+function stateBar(run) {
+  const parts = [...groupBy(run.cases, result => result.tone)].map(
+      ([tone, results]) => h(`i.${tone}`, {style: `flex-grow:${results.length}`}));
+  if (run.not_run) parts.push(h('i.idle', {style: `flex-grow:${run.not_run}`}));
+  return parts.length > 0 && h('div.states', parts);
+}
+
+function verdictCard(run) {
+  const {verdict} = run;
+  const settings = [
+    verdict.elements_judged > 0 && `${roughly(verdict.elements_judged)} elements judged`,
+    run.tier && `${run.tier} tier`, `seed ${run.seed}`, duration(run.seconds * 1e6),
+    run.started.replace('T', ' ').replace(/:\d\d(\.\d+)?Z$/, ' UTC'),
+  ];
+  return h(
+      `article.verdict.${run.tone}`,
+      h('span.mark', {'aria-hidden': true}, kOutcomeMarks[verdict.outcome]),
+      h('div',
+        h('p.kicker', `${run.model ? 'model' : run.program} · `, h('b', run.name)),
+        h('h2', verdict.headline),
+        h('p.counts', verdict.counts),
+        stateBar(run),
+        h('p.quiet', settings.filter(Boolean).join(' · ')),
+        verdict.caveats.length > 0 && h('ul.caveats', verdict.caveats.map(text => h('li', text))),
+        run.command && commandLine(run.command)));
+}
+
+function machineFacts({machine, onGpu, version}) {
+  const card = onGpu ? machine : {};
+  return [
+    ['GPU', onGpu ? machine.card : 'none used'],
+    ['Capability', card.compute_capability],
+    ['Memory', [card.card_memory_bytes && memory(card.card_memory_bytes),
+                card.l2_bytes && `${memory(card.l2_bytes)} of L2`].filter(Boolean).join(', ')],
+    ['Driver', card.driver],
+    ['CUDA', card.cuda_runtime],
+    ['CPU', [machine.cpu, machine.cpu_threads && counted(machine.cpu_threads, 'thread')]
+         .filter(Boolean).join(', ')],
+    ['System', machine.system],
+    ['Back end', machine.backend],
+    ['Library', machine.library_path],
+    ['Build id', machine.library_build_id],
+    ['Harness', version && `open-cuinfer ${version}`],
+  ];
+}
+
+// Failed runs come first, so that the first screen never looks better than the whole.
+function verdictBlocks() {
+  const rank = run => ({bad: 0, warn: 1})[run.tone] ?? 2;
+  const worstFirst = [...runs].sort((a, b) => rank(a) - rank(b));
+  const byMachine = groupBy(worstFirst, run => JSON.stringify(machineFacts(run)));
+  return [...byMachine.values()].map(group => h(
+      'div.card.overview', h('div', group.map(verdictCard)),
+      h('aside', h('h4', 'Machine'), facts(machineFacts(group[0])))));
+}

@@ -1,0 +1,88 @@
+#include "reports/verdict.h"
+
+#include <gtest/gtest.h>
+
+#include "reports/junit.h"
+#include "reports/tests/samples.h"
+
+namespace cuinfer::reports {
+namespace {
+
+Results with_states(std::initializer_list<State> states) {
+  Results results = on_gpu({});
+  for (const State state : states) results.cases.push_back(sample_case("gemm", state));
+  return results;
+}
+
+// A CI service that reads only the JUnit file must come to the same verdict.
+int exit_code_of(const Results& results) {
+  const Verdict verdict = verdict_of(results);
+  const std::string xml = junit_xml({&results, 1});
+  EXPECT_EQ(holds(xml, "<failure") || holds(xml, "<error"), verdict.outcome != Outcome::passed);
+  return verdict.exit_code;
+}
+
+TEST(Verdict, PassesWithExcusedCasesAndCountsThem) {
+  const Results results = with_states(
+      {State::passed, State::passed, State::known_failure, State::unsupported, State::skipped});
+  EXPECT_EQ(exit_code_of(results), 0);
+  EXPECT_EQ(verdict_of(results).headline, "Passed on Test GPU");
+  EXPECT_EQ(verdict_of(results).counts,
+            "5 cases: 2 passed, 1 known failure, 1 unsupported, 1 skipped");
+}
+
+TEST(Verdict, FailsOnAFailedVacuousOrFlaggedCase) {
+  EXPECT_EQ(exit_code_of(with_states({State::passed, State::failed})), 1);
+  EXPECT_EQ(exit_code_of(with_states({State::passed, State::vacuous})), 1);
+  Results strict = with_states({State::passed, State::skipped});
+  strict.cases[1].counts_as_failure = true;
+  EXPECT_EQ(exit_code_of(strict), 1);
+  EXPECT_PRED2(holds, summary_text(strict), "counted as a failure: 1 case");
+}
+
+TEST(Verdict, NeverPassesARunThatJudgedNothing) {
+  EXPECT_EQ(exit_code_of(with_states({})), 2);
+  EXPECT_EQ(exit_code_of(with_states({State::skipped, State::missing, State::unsupported})), 2);
+}
+
+TEST(Verdict, NeverPassesARunThatStoppedEarly) {
+  Results results = with_states({State::passed});
+  results.not_run = 1200;
+  EXPECT_EQ(exit_code_of(results), 3);
+  EXPECT_EQ(verdict_of(results).counts, "1,201 cases: 1 passed, 1,200 not run");
+  results.cases.push_back(wrong_case());
+  EXPECT_EQ(exit_code_of(results), 1);
+}
+
+TEST(Verdict, NeverShowsAnEmulatedPassAsAGpuPass) {
+  Results results = with_states({State::passed});
+  results.machine.backend = "emulated";
+  results.machine.implementations_not_run = {"gemm_sm90", "attention_sm90"};
+  const std::string summary = summary_text(results);
+  EXPECT_TRUE(summary.ends_with("Passed on the CPU emulator, not on a GPU\n")) << summary;
+  EXPECT_PRED2(holds, summary, "could not run here: gemm_sm90, attention_sm90.");
+  EXPECT_FALSE(holds(summary, "Test GPU"));
+}
+
+TEST(Verdict, SaysWhatItDoesNotCover) {
+  Results results = with_states({State::passed});
+  results.cases[0].rows = 100;
+  results.cases[0].rows_checked = 10;
+  results.left_out_by_tier = 7;
+  results.notes = {"A note."};
+  const std::vector<std::string> caveats = {"Left out by the full tier: 7 cases.",
+                                            "Checked on a sample of rows: 1 case.", "A note."};
+  EXPECT_EQ(verdict_of(results).caveats, caveats);
+}
+
+TEST(Verdict, JudgesAModelByAgreementAndNotByDrift) {
+  Results results = with_states({});
+  results.model = {.name = "tiny", .layers = {{.name = "1", .judged = 9, .relative_error = 0.9}}};
+  EXPECT_EQ(exit_code_of(results), 0);
+  results.model->layers.push_back({.name = "2", .judged = 9, .wrong = 1});
+  EXPECT_EQ(exit_code_of(results), 1);
+  EXPECT_EQ(verdict_of(results).counts, "1 of 2 layers in agreement with the int8 reference");
+}
+
+}  // namespace
+}  // namespace cuinfer::reports
