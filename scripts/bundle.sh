@@ -3,7 +3,8 @@
 # driver and CUDA. Everything is under one folder, open-cuinfer/.
 set -euo pipefail
 shopt -s nullglob
-source "$(dirname -- "$0")/common.sh"
+# shellcheck source=scripts/parts/common.sh
+source "$(dirname -- "$0")/parts/common.sh"
 
 # The other machine has its own C and C++ runtimes, driver and CUDA libraries.
 readonly provided='^(ld-linux|linux-vdso|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.|libcu(da|blas|dnn)|libnv)'
