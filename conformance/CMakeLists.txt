@@ -21,15 +21,14 @@ target_link_libraries(cuinfer_harness
   PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 ${CMAKE_DL_LIBS})
 set_source_files_properties(cli/session.cpp PROPERTIES
   COMPILE_DEFINITIONS CUINFER_PROJECT_VERSION="${PROJECT_VERSION}")
+include(model/Model.cmake OPTIONAL)
 
 # The programs look for their data in ../share/cuinfer, in a build folder as in a bundle.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/cuinfer)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/cuinfer/configs SYMBOLIC)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
-  add_executable(conformance cli/main.cpp)
-  target_link_libraries(conformance PRIVATE cuinfer_harness)
-endif()
+add_executable(conformance cli/main.cpp)
+target_link_libraries(conformance PRIVATE cuinfer_harness)
 
 foreach(part ops model)
   file(GLOB test_sources CONFIGURE_DEPENDS ${part}/tests/*.cpp)

@@ -10,11 +10,17 @@
 
 namespace cuinfer::harness {
 
+const char* project_version();
+
+// Throws UsageError unless each output can be written and is a file of its own. Skips empty paths.
+void require_outputs(const std::vector<std::string>& outputs,
+                     const std::vector<std::string>& inputs);
+
 // Returns body's exit code. An exception becomes a message on stderr and the code that it means.
 int guarded_main(const char* program, const std::function<int()>& body);
 
-// Throws UsageError unless a file can be written at `path`, which may be empty. Changes nothing.
-void require_writable(const std::string& path);
+// For --impl: leaves out the cases that call no function with an implementation of that name.
+void keep_cases_of(const std::string& forced, const Library& library, Selection& selection);
 
 // Throws UsageError if --impl names nothing that runs here in a function of the selected cases.
 // Returns the implementations of those functions that cannot run here, for Machine.
@@ -35,6 +41,8 @@ class Session {
   // results().machine first: the command names its back end.
   reports::CaseResult begin_case(const SuiteCase& entry) const;
 
+  // Sets results().seconds, the first time that it is called.
+  void stop_clock();
   // Stops the clock, writes --out and --html, and returns the exit code that the results call for.
   int finish();
 

@@ -37,6 +37,8 @@ class Library {
   void force(const std::string& implementation) const;
   std::string last_implementation() const;
   std::string last_error() const;
+  // Makes the emulator run threads last to first. False if the library cannot.
+  bool set_reversed(bool reversed) const;
 
  private:
   void* handle_ = nullptr;
@@ -48,6 +50,7 @@ using DeviceMemory = std::shared_ptr<std::byte>;  // aligned to 256 bytes
 
 // One thread's way to the library: a handle and a stream of its own, and device memory, which is
 // host memory for the emulator. Copies are ordered on the stream and done when they return.
+// After a fault on the GPU, all but synchronize() throw DeviceLost.
 class Device {
  public:
   virtual ~Device() = default;
@@ -55,9 +58,12 @@ class Device {
   virtual const Library& library() const = 0;
   virtual cuinferHandle_t handle() = 0;
   virtual cudaStream_t stream() = 0;
+  virtual bool is_gpu() const { return false; }
+  // Whether tensors go without guard bands, so that a sanitizer sees every access outside them.
+  virtual bool exact_allocations() const { return false; }
 
   virtual int64_t free_bytes() = 0;
-  virtual DeviceMemory allocate(int64_t bytes) = 0;
+  virtual DeviceMemory allocate(int64_t bytes) = 0;  // throws OutOfMemory
   virtual void set(std::byte* to, std::byte value, int64_t bytes) = 0;
   virtual void upload(std::byte* to, std::span<const std::byte> from) = 0;
   virtual void download(std::span<std::byte> to, const std::byte* from) = 0;

@@ -18,7 +18,7 @@ struct CheckOptions {
   // False: the library's own choice alone, and one poison.
   bool thorough = true;
   // See affordable_rows().
-  double reference_seconds = 8;
+  double reference_seconds = 16;
   CommonArgs common;
 };
 
@@ -31,10 +31,20 @@ struct Checked {
   Tensors outputs;  // of the first run, as from Placement::download_outputs; empty if it gave none
 };
 
-// `plan` has its workspaces sized, and `problem` is calibrated. Throws DeviceLost when a fault has
-// left the GPU unusable for this process.
+// `plan` has its workspaces sized, and `problem` is calibrated. Throws DeviceLost if a fault of
+// some other call has left the GPU unusable.
 Checked check_call(Device& device, const Problem& problem, const Plan& plan, const Tensors& inputs,
                    const CheckOptions& options);
+
+struct Completion {
+  cuinferStatus_t status = CUINFER_STATUS_SUCCESS;
+  std::string fault;  // as from Device::synchronize(); the device is of no more use after one
+};
+
+// Makes the call and waits for it. On a GPU, threads take turns at this, because a fault shows in
+// every stream and could not otherwise be laid at one call's door. Throws DeviceLost if the fault
+// was there before.
+Completion call_and_wait(Device& device, const Call& call);
 
 // The seed of a case's data in a run with --seed `run_seed`.
 uint64_t case_seed(uint64_t run_seed, const std::string& id);

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <cuinfer_reference/bounded.h>
@@ -79,7 +80,13 @@ struct Case {
   std::string id() const;
 };
 
-// The inverse of Case::id(). Throws UsageError.
+// A parameter's name, and its value as text.
+using Setting = std::pair<std::string, std::string>;
+
+// These throw UsageError. parse_case() is the inverse of Case::id().
+const Op& find_op(std::string_view name);
+const Param& find_param(const Op& op, std::string_view name);
+Case make_case(const Op& op, std::span<const Setting> settings);
 Case parse_case(std::string_view text);
 
 }  // namespace cuinfer::harness

@@ -19,6 +19,7 @@ struct BackendOptions {
   std::string name;     // "cuda" or "emulated"; empty: cuda if a GPU is present
   std::string library;  // empty: our own build, from ../lib beside the program
   int device = 0;
+  bool exact_allocations = false;  // see Device
 };
 
 class Backend {

@@ -31,6 +31,16 @@ Param real(std::string name, std::optional<Value> fallback, std::string help,
 // The first choice is the default.
 Param word(std::string name, std::vector<std::string> choices, std::string help);
 
+// Throws UsageError, saying what the parameter takes. A word with no choices takes any text.
+Value parse_value(const Param& param, std::string_view text);
+// The index of `text` among `choices`. Throws UsageError, saying what `name` takes.
+size_t parse_choice(const std::string& name, const std::vector<std::string>& choices,
+                    std::string_view text);
+// The one spelling of a value, which parse_value() reads back exactly.
+std::string text_of(const Value& value);
+// Such as "an integer or calibrated".
+std::string accepted_values(const Param& param);
+
 // One checked value for each parameter of an op. Asking for another name or kind is a logic error.
 class Args {
  public:

@@ -16,6 +16,12 @@ namespace cuinfer::harness {
 // number in all of them, which a maximum does not skip as it does NaN.
 inline constexpr std::byte kPoisons[] = {std::byte{0xFF}, std::byte{0x5A}};
 
+// Whether it is an output or in_out, and not absent.
+bool is_judged(const TensorSpec& spec);
+
+// Throws UsageError if null or misalign names no tensor of the plan.
+void require_named_tensors(const Plan& plan, const CommonArgs& common);
+
 // Host tensors for Problem::fill: bytes for inputs and in_outs, a spec alone for the others.
 Tensors make_inputs(const Plan& plan);
 
@@ -25,7 +31,7 @@ int64_t device_bytes(const Plan& plan);
 // Each tensor lies between two guard bands, and tensors that share a pointer share an allocation.
 class Placement {
  public:
-  // Of `common`, it follows null and misalign. Throws UsageError if they name no tensor.
+  // Of `common`, it follows null and misalign.
   Placement(Device& device, const Plan& plan, const CommonArgs& common = {});
 
   // For Problem::bind.
@@ -59,6 +65,7 @@ class Placement {
                          bool call_refused) const;
 
   Device* device_;
+  int64_t guard_bytes_;
   std::vector<TensorSpec> specs_;
   std::vector<Buffer> buffers_;
   std::vector<void*> pointers_;

@@ -63,6 +63,8 @@ class HostTensor {
  public:
   HostTensor() = default;
   explicit HostTensor(TensorSpec spec);  // the bytes are left unset
+  // A view of the bytes of `storage`, which must be large enough. With none, a spec alone.
+  HostTensor(TensorSpec spec, const HostTensor& storage);
 
   const TensorSpec& spec() const { return spec_; }
   std::span<std::byte> bytes() { return {bytes_.get(), size_}; }

@@ -1,14 +1,19 @@
-// Small helpers for files and messages.
+// Small helpers for text.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cuinfer::harness {
 
-// A whole file. Throws UsageError, with the path and the cause.
-std::string read_file(const std::string& path);
+// The parts between any of `separators`, without empty ones.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// Puts `prefix` before each line.
+std::string indent(std::string_view text, std::string_view prefix);
 
 // One word for a POSIX shell, quoted only if it has to be.
 std::string shell_quote(std::string_view word);

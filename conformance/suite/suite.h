@@ -31,6 +31,11 @@ struct Suite {
   std::vector<SuiteCase> cases;
 };
 
+// Throws UsageError for arguments that make no sense together. Allocates no tensor.
+void validate_case(const Case& test);
+
+std::vector<std::string> shipped_suites();
+
 // Takes the name of a shipped suite, or a path. Throws UsageError with the file, place and cause.
 Suite load_suite(const std::string& name_or_path);
 

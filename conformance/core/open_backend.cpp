@@ -1,0 +1,120 @@
+#include "conformance/core/open_backend.h"
+
+#include <new>
+
+#include <fmt/core.h>
+#include <ixinfer_ext.h>
+
+#include "conformance/core/common_params.h"
+#include "conformance/core/devices.h"
+#include "conformance/core/errors.h"
+#include "conformance/core/host.h"
+#include "conformance/core/paths.h"
+
+namespace cuinfer::harness {
+namespace {
+
+// The emulator's pointers are host memory, and its calls are done when they return.
+class HostDevice final : public DeviceWithHandle {
+ public:
+  HostDevice(const Library& library, const BackendOptions& options)
+      : DeviceWithHandle(library, options) {
+    open_handle();
+  }
+
+  cudaStream_t stream() override { return nullptr; }
+  int64_t free_bytes() override { return host_memory_bytes(); }
+
+  DeviceMemory allocate(int64_t bytes) override {
+    if (exact_allocations()) {
+      static constexpr std::align_val_t kAlignment{256};
+      return {static_cast<std::byte*>(::operator new(bytes, kAlignment)),
+              [](std::byte* block) { ::operator delete(block, kAlignment); }};
+    }
+    const std::shared_ptr<std::byte[]> block = allocate_host(bytes);
+    return {block, block.get()};
+  }
+
+  void set(std::byte* to, std::byte value, int64_t bytes) override {
+    set_bytes(std::span(to, bytes), value);
+  }
+  void upload(std::byte* to, std::span<const std::byte> from) override {
+    copy_bytes({to, from.size()}, from.data());
+  }
+  void download(std::span<std::byte> to, const std::byte* from) override { copy_bytes(to, from); }
+  void copy(std::byte* to, const std::byte* from, int64_t bytes) override {
+    copy_bytes(std::span(to, bytes), from);
+  }
+  std::string synchronize() override { return {}; }
+};
+
+std::string own_library_path(bool emulated) {
+  const std::filesystem::path path =
+      library_folder() / (emulated ? "libcuinfer_emulated.so" : "libcuinfer.so");
+  if (!std::filesystem::exists(path)) {
+    throw UsageError(fmt::format("{} is not there: build it with ./run build, or give --library",
+                                 path.string()));
+  }
+  return path.string();
+}
+
+// The wrong kind of pointer would crash, or worse, show the emulator's pass as a GPU's.
+void require_memory_kind(const Library& library, bool emulated) {
+  if (library.find("cuinferExtIsEmulated") == nullptr) return;
+  const bool library_emulates = CUINFER_FUNCTION(library, cuinferExtIsEmulated)() != 0;
+  if (library_emulates != emulated) {
+    throw UsageError(fmt::format("{} needs --backend {}", library.path(),
+                                 library_emulates ? "emulated" : "cuda"));
+  }
+}
+
+}  // namespace
+
+cuinferHandle_t DeviceWithHandle::handle() {
+  if (!handle_) throw MissingSymbol("cuinferCreate");
+  return handle_.get();
+}
+
+void DeviceWithHandle::open_handle() {
+  if (library_.find("cuinferCreate") == nullptr) return;  // calls without a handle can still run
+  const auto require_success = [this](const char* function, cuinferStatus_t status) {
+    if (status == CUINFER_STATUS_SUCCESS) return;
+    const std::string cause = library_.last_error();
+    throw MachineError(fmt::format("{} returned {}{}{}", function, status_word(status),
+                                   cause.empty() ? "" : ": ", cause));
+  };
+  const auto destroy = CUINFER_FUNCTION(library_, cuinferDestroy);
+  cuinferHandle_t created = nullptr;
+  require_success("cuinferCreate", CUINFER_FUNCTION(library_, cuinferCreate)(&created));
+  handle_.reset(created, destroy);
+  if (stream() != nullptr) {
+    require_success("cuinferSetStream",
+                    CUINFER_FUNCTION(library_, cuinferSetStream)(created, stream()));
+  }
+}
+
+Backend::Backend(const BackendOptions& options) : options_(options), machine_(describe_host()) {
+  machine_.backend = !options.name.empty() ? options.name : gpu_present() ? "cuda" : "emulated";
+  if (!emulated() && machine_.backend != "cuda") {
+    throw UsageError(fmt::format("the back end \"{}\" runs no library", machine_.backend));
+  }
+  if (!emulated()) {
+    describe_gpu(options.device, machine_);
+  } else if (options.device != 0) {
+    // Asking for a card is asking for a GPU run.
+    throw UsageError("--device chooses a GPU, and this run is on the emulator");
+  }
+  library_ =
+      std::make_unique<Library>(own_library() ? own_library_path(emulated()) : options.library);
+  require_memory_kind(*library_, emulated());
+  machine_.library_path = library_->path();
+  machine_.library_build_id = library_->build_id();
+  make_device();  // so that a library that will not start says so before any case
+}
+
+std::unique_ptr<Device> Backend::make_device() const {
+  if (emulated()) return std::make_unique<HostDevice>(*library_, options_);
+  return make_cuda_device(*library_, options_);
+}
+
+}  // namespace cuinfer::harness
