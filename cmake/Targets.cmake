@@ -4,6 +4,10 @@ add_library(cuinfer_options INTERFACE)
 # Contraction is off because the API's quantiser is defined as a product and then a sum.
 target_compile_options(cuinfer_options INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees overlapping copies in ordinary std::string code.
+  target_compile_options(cuinfer_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+endif()
 if(CUINFER_WARNINGS_AS_ERRORS)
   target_compile_options(cuinfer_options INTERFACE
     $<$<COMPILE_LANGUAGE:C,CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)

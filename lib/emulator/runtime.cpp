@@ -1,0 +1,35 @@
+// The CPU twin of src/device/cuda/runtime.cpp. Work is done at once, so streams mean nothing.
+#include <cstring>
+#include <new>
+
+#include <ixinfer_ext.h>
+
+#include "device/card.h"
+#include "emulator/scheduler.h"
+
+namespace cuinfer {
+
+const Card& current_card() {
+  // Few multiprocessors, so that small problems already take the paths of large ones.
+  static constexpr Card kCard = {
+      .architecture = 86, .multiprocessors = 4, .shared_bytes = emulator::kMostSharedBytes};
+  return kCard;
+}
+
+constexpr std::align_val_t kScratchAlignment{256};
+
+Scratch::Scratch(size_t bytes, cudaStream_t stream)
+    : memory_(operator new(bytes, kScratchAlignment)), stream_(stream) {
+  std::memset(memory_, 0xFF, bytes);
+}
+
+Scratch::~Scratch() { operator delete(memory_, kScratchAlignment); }
+
+}  // namespace cuinfer
+
+int cuinferExtIsEmulated() { return 1; }
+
+cuinferStatus_t cuinferExtSetEmulatorReversed(int reversed) {
+  cuinfer::emulator::set_reversed(reversed != 0);
+  return CUINFER_STATUS_SUCCESS;
+}

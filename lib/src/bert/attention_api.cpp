@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include <ixinfer/bert.h>
+
+#include "bert/attention.h"
+
+using namespace cuinfer;
+
+namespace {
+
+// The largest float quantises every number as infinity does, without making 0 * infinity a NaN.
+float finite_scale(double scale) { return static_cast<float>(std::min<double>(scale, FLT_MAX)); }
+
+}  // namespace
+
+cuinferStatus_t cuinferFusedMultiHeadAttentionI8(cudaStream_t stream, void* q, void* k, void* v,
+                                                 void* mask, void* c, int batch_size, int head_num,
+                                                 int seq_len, int head_dim, float qmax, float kmax,
+                                                 float vmax, float smax, float qkmax, float rmax) {
+  return compute_call([&] {
+    CUINFER_REQUIRE_SIZE(batch_size);
+    CUINFER_REQUIRE_SIZE(head_num);
+    CUINFER_REQUIRE_SIZE(seq_len);
+    CUINFER_REQUIRE_SIZE(head_dim);
+    require_positive(qmax, "qmax");
+    require_positive(kmax, "kmax");
+    require_positive(vmax, "vmax");
+    require_positive(smax, "smax");
+    require_positive(qkmax, "qkmax");
+    require_positive(rmax, "rmax");
+    if (element_count({batch_size, head_num, seq_len, head_dim}) == 0) return;
+    CUINFER_REQUIRE_POINTER(q);
+    CUINFER_REQUIRE_POINTER(k);
+    CUINFER_REQUIRE_POINTER(v);
+    CUINFER_REQUIRE_POINTER(c);
+    attention_implementations().run(
+        {.batch = batch_size,
+         .heads = head_num,
+         .length = seq_len,
+         .head_width = head_dim,
+         .query = static_cast<const int8_t*>(q),
+         .key = static_cast<const int8_t*>(k),
+         .value = static_cast<const int8_t*>(v),
+         .mask = static_cast<const int8_t*>(mask),
+         .output = static_cast<int8_t*>(c),
+         .logit_scale = finite_scale(double{qmax} * kmax / (127.0 * qkmax * std::sqrt(head_dim))),
+         .logit_step = qkmax / 127,
+         .probability_scale = finite_scale(127.0 / smax),
+         .output_scale = finite_scale(double{smax} * vmax / (127.0 * rmax))},
+        stream);
+  });
+}

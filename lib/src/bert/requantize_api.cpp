@@ -1,0 +1,159 @@
+// The entry points of BiasGelu and the Arrange functions.
+#include <climits>
+
+#include <ixinfer/bert.h>
+
+#include "bert/requantize.h"
+
+using namespace cuinfer;
+
+namespace {
+
+struct HeadShape {
+  int tokens;
+  int hidden;
+  int length;
+  int head_width;
+  int heads;
+
+  bool empty() const { return tokens == 0 || hidden == 0; }
+  MatrixLayout layout() const { return head_layout(length, heads, head_width); }
+};
+
+HeadShape checked(const HeadShape& shape, const char* length_name) {
+  require_size(shape.tokens, "batch_token_num");
+  require_size(shape.hidden, "hidden_size");
+  require_size(shape.length, length_name);
+  require_size(shape.head_width, "dim_per_head");
+  require_size(shape.heads, "head_num");
+  if (int64_t{shape.heads} * shape.head_width != shape.hidden) {
+    fail(CUINFER_STATUS_BAD_PARAM, "hidden_size %d is not head_num %d times dim_per_head %d",
+         shape.hidden, shape.heads, shape.head_width);
+  }
+  if (shape.tokens != 0 && (shape.length == 0 || shape.tokens % shape.length != 0)) {
+    fail(CUINFER_STATUS_BAD_PARAM, "batch_token_num %d is not a multiple of %s %d", shape.tokens,
+         length_name, shape.length);
+  }
+  element_count({shape.tokens, shape.hidden});
+  return shape;
+}
+
+MatrixLayout qkv_layout(const HeadShape& shape, bool in_col32) {
+  if (shape.hidden > INT_MAX / 3) {
+    fail(CUINFER_STATUS_BAD_PARAM, "3 times hidden_size %d does not fit an int", shape.hidden);
+  }
+  return token_layout(shape.tokens, 3 * shape.hidden, in_col32, "in_col32");
+}
+
+void split_heads(const HeadShape& shape, const void* ori_qkv, const MatrixLayout& layout,
+                 const void* bias, void* query, void* key, void* value, float quant_scale,
+                 float dequant_scale, cudaStream_t stream) {
+  CUINFER_REQUIRE_POINTER(ori_qkv);
+  requantize_implementations().run({.rows = shape.tokens,
+                                    .width = shape.hidden,
+                                    .parts = 3,
+                                    .input = ori_qkv,
+                                    .input_layout = layout,
+                                    .bias = bias,
+                                    .outputs = {query, key, value},
+                                    .output_layout = shape.layout(),
+                                    .dequant_scale = dequant_scale,
+                                    .quant_scale = quant_scale},
+                                   stream);
+}
+
+}  // namespace
+
+cuinferStatus_t cuinferArrangeEncselfQkvI8II8O(int batch_token_num, int hidden_size,
+                                               cudaStream_t stream, const void* ori_qkv,
+                                               const void* qkv_bias, void* new_qkv,
+                                               int max_batch_dim, int batch_seq_len,
+                                               int dim_per_head, int head_num, float quant_scale,
+                                               float dequant_scale, bool in_col32) {
+  return compute_call([&] {
+    const HeadShape shape = checked(
+        {batch_token_num, hidden_size, batch_seq_len, dim_per_head, head_num}, "batch_seq_len");
+    const MatrixLayout layout = qkv_layout(shape, in_col32);
+    const int64_t spacing = max_batch_dim;
+    const int64_t elements = int64_t{batch_token_num} * hidden_size;
+    if (spacing < elements) {
+      fail(CUINFER_STATUS_BAD_PARAM, "max_batch_dim %d is less than the %ld elements of one output",
+           max_batch_dim, elements);
+    }
+    if (shape.empty()) return;
+    CUINFER_REQUIRE_POINTER(new_qkv);
+    auto* query = static_cast<int8_t*>(new_qkv);
+    split_heads(shape, ori_qkv, layout, qkv_bias, query, query + spacing, query + 2 * spacing,
+                quant_scale, dequant_scale, stream);
+  });
+}
+
+cuinferStatus_t cuinferArrangeEncselfQkvSepI8II8O(int batch_token_num, int hidden_size,
+                                                  cudaStream_t stream, const void* ori_qkv,
+                                                  const void* qkv_bias, void* new_q, void* new_k,
+                                                  void* new_v, int /*max_batch_dim*/,
+                                                  int batch_seq_len, int dim_per_head, int head_num,
+                                                  float quant_scale, float dequant_scale) {
+  return compute_call([&] {
+    const HeadShape shape = checked(
+        {batch_token_num, hidden_size, batch_seq_len, dim_per_head, head_num}, "batch_seq_len");
+    if (shape.empty()) return;
+    CUINFER_REQUIRE_POINTER(new_q);
+    CUINFER_REQUIRE_POINTER(new_k);
+    CUINFER_REQUIRE_POINTER(new_v);
+    split_heads(shape, ori_qkv, qkv_layout(shape, false), qkv_bias, new_q, new_k, new_v,
+                quant_scale, dequant_scale, stream);
+  });
+}
+
+cuinferStatus_t cuinferArrangeAttenOutputI8II8O(int batch_token_num, int hidden_size,
+                                                cudaStream_t stream, const void* ori_q, void* new_q,
+                                                int beam_size, int dim_per_head, int head_num,
+                                                float quant_scale, float dequant_scale,
+                                                bool out_col32) {
+  return compute_call([&] {
+    const HeadShape shape =
+        checked({batch_token_num, hidden_size, beam_size, dim_per_head, head_num}, "beam_size");
+    const MatrixLayout layout = token_layout(shape.tokens, shape.hidden, out_col32, "out_col32");
+    if (shape.empty()) return;
+    CUINFER_REQUIRE_POINTER(ori_q);
+    CUINFER_REQUIRE_POINTER(new_q);
+    requantize_implementations().run({.rows = shape.tokens,
+                                      .width = shape.hidden,
+                                      .input = ori_q,
+                                      .input_layout = shape.layout(),
+                                      .outputs = {new_q},
+                                      .output_layout = layout,
+                                      .dequant_scale = dequant_scale,
+                                      .quant_scale = quant_scale},
+                                     stream);
+  });
+}
+
+cuinferStatus_t cuinferBiasGeluI8II8O(int batch_token_num, cudaStream_t stream, void* input,
+                                      void* output, const void* bias, int feature_dim,
+                                      float dequant_scale, float quant_scale, bool in_col32,
+                                      bool out_col32) {
+  return compute_call([&] {
+    CUINFER_REQUIRE_SIZE(batch_token_num);
+    CUINFER_REQUIRE_SIZE(feature_dim);
+    const RequantizeProblem problem = {
+        .rows = batch_token_num,
+        .width = feature_dim,
+        .input = input,
+        .input_layout = token_layout(batch_token_num, feature_dim, in_col32, "in_col32"),
+        .bias = bias,
+        .outputs = {output},
+        .output_layout = token_layout(batch_token_num, feature_dim, out_col32, "out_col32"),
+        .dequant_scale = dequant_scale,
+        .quant_scale = quant_scale,
+        .gelu = true};
+    if (element_count({batch_token_num, feature_dim}) == 0) return;
+    CUINFER_REQUIRE_POINTER(input);
+    CUINFER_REQUIRE_POINTER(output);
+    if (input == output && in_col32 != out_col32) {
+      fail(CUINFER_STATUS_BAD_PARAM, "output is input, but only one of them is COL32");
+    }
+    requantize_implementations().run(problem, stream);
+  });
+}

@@ -1,0 +1,196 @@
+#include "core/tensor.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "core/error.h"
+
+namespace cuinfer {
+namespace {
+
+struct ElementShape {
+  int bytes;
+  int channels;
+};
+
+// In the order of cuinferDataType_t.
+constexpr ElementShape kElements[] = {{4, 1}, {8, 1}, {2, 1}, {1, 1},   {4, 1},
+                                      {4, 4}, {1, 1}, {4, 4}, {32, 32}, {2, 1}};
+
+// Elements along an axis: along C, a vector type has fewer than it has channels.
+int64_t extent(const Tensor& tensor, int axis) {
+  return tensor.dims[axis] / (axis == 1 ? kElements[tensor.type].channels : 1);
+}
+
+Tensor shaped(cuinferDataType_t dataType, int rank, const int* dimA) {
+  require_data_type(dataType, "dataType");
+  require_size(rank, "nbDims");
+  if (rank < 4 || rank > CUINFER_DIM_MAX) {
+    fail(CUINFER_STATUS_NOT_SUPPORTED, "nbDims %d is outside 4 to %d; pad with dimensions of 1",
+         rank, CUINFER_DIM_MAX);
+  }
+  CUINFER_REQUIRE_POINTER(dimA);
+  Tensor tensor{.type = dataType, .rank = rank};
+  for (int axis = 0; axis < rank; ++axis) {
+    require_size(dimA[axis], "a dimension of");
+    tensor.dims[axis] = dimA[axis];
+  }
+  if (dimA[1] % kElements[dataType].channels != 0) {
+    fail(CUINFER_STATUS_BAD_PARAM, "c %d is not a multiple of the type's %d channels", dimA[1],
+         kElements[dataType].channels);
+  }
+  return tensor;
+}
+
+size_t span_bytes(const Tensor& tensor) {
+  int64_t count = 1;
+  int64_t last = 0;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    count = element_count({count, extent(tensor, axis)});
+    if (count == 0) return 0;
+    last += element_count({extent(tensor, axis) - 1, tensor.strides[axis]});
+  }
+  return element_count({last + 1}) * kElements[tensor.type].bytes;
+}
+
+void assign(Tensor* tensorDesc, Tensor tensor) {
+  CUINFER_REQUIRE_POINTER(tensorDesc);
+  tensor.bytes = span_bytes(tensor);
+  *tensorDesc = tensor;
+}
+
+Tensor packed(Tensor tensor, cuinferTensorFormat_t format) {
+  require_enum(format, CUINFER_TENSOR_NCHW_VECT_C, "format");
+  if ((format == CUINFER_TENSOR_NCHW_VECT_C) != (kElements[tensor.type].channels > 1)) {
+    fail(CUINFER_STATUS_BAD_PARAM, "NCHW_VECT_C and the x4 and x32 types go only with each other");
+  }
+  int64_t stride = 1;
+  const auto place = [&](int axis) {
+    tensor.strides[axis] = stride;
+    stride = element_count({stride, std::max<int64_t>(extent(tensor, axis), 1)});
+  };
+  if (format == CUINFER_TENSOR_NHWC) place(1);
+  for (int axis = tensor.rank - 1; axis > 1; --axis) place(axis);
+  if (format != CUINFER_TENSOR_NHWC) place(1);
+  place(0);
+  return tensor;
+}
+
+Tensor strided(Tensor tensor, const int* strideA) {
+  CUINFER_REQUIRE_POINTER(strideA);
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (strideA[axis] <= 0) {
+      fail(CUINFER_STATUS_BAD_PARAM, "stride %d of axis %d is not positive", strideA[axis], axis);
+    }
+    tensor.strides[axis] = strideA[axis];
+  }
+  return tensor;
+}
+
+void read(const Tensor& tensor, int count, int* dimA, int* strideA) {
+  if (count == 0) return;
+  CUINFER_REQUIRE_POINTER(dimA);
+  CUINFER_REQUIRE_POINTER(strideA);
+  const int64_t widest = *std::max_element(tensor.strides.begin(), tensor.strides.begin() + count);
+  if (widest > INT_MAX)
+    fail(CUINFER_STATUS_NOT_SUPPORTED, "stride %ld does not fit an int", widest);
+  std::copy_n(tensor.dims.begin(), count, dimA);
+  std::copy_n(tensor.strides.begin(), count, strideA);
+}
+
+}  // namespace
+
+const Tensor& tensor_of(const Tensor* descriptor, const char* name) {
+  require_pointer(descriptor, name);
+  if (descriptor->rank == 0) fail(CUINFER_STATUS_BAD_PARAM, "%s was never set", name);
+  return *descriptor;
+}
+
+void require_data_type(cuinferDataType_t type, const char* name) {
+  require_enum(type, CUINFER_DATA_BFLOAT16, name);
+}
+
+}  // namespace cuinfer
+
+using namespace cuinfer;
+
+cuinferStatus_t cuinferCreateTensorDescriptor(cuinferTensorDescriptor_t* tensorDesc) {
+  return api_call([&] {
+    CUINFER_REQUIRE_POINTER(tensorDesc);
+    *tensorDesc = new Tensor;
+  });
+}
+
+cuinferStatus_t cuinferDestroyTensorDescriptor(cuinferTensorDescriptor_t tensorDesc) {
+  delete tensorDesc;
+  return CUINFER_STATUS_SUCCESS;
+}
+
+cuinferStatus_t cuinferSetTensorNdDescriptorEx(cuinferTensorDescriptor_t tensorDesc,
+                                               cuinferTensorFormat_t format,
+                                               cuinferDataType_t dataType, int nbDims,
+                                               const int dimA[]) {
+  return api_call([&] { assign(tensorDesc, packed(shaped(dataType, nbDims, dimA), format)); });
+}
+
+cuinferStatus_t cuinferSetTensorNdDescriptor(cuinferTensorDescriptor_t tensorDesc,
+                                             cuinferDataType_t dataType, int nbDims,
+                                             const int dimA[], const int strideA[]) {
+  return api_call([&] { assign(tensorDesc, strided(shaped(dataType, nbDims, dimA), strideA)); });
+}
+
+cuinferStatus_t cuinferSetTensor4dDescriptor(cuinferTensorDescriptor_t tensorDesc,
+                                             cuinferTensorFormat_t format,
+                                             cuinferDataType_t dataType, int n, int c, int h,
+                                             int w) {
+  const int dims[] = {n, c, h, w};
+  return cuinferSetTensorNdDescriptorEx(tensorDesc, format, dataType, 4, dims);
+}
+
+cuinferStatus_t cuinferSetTensor4dDescriptorEx(cuinferTensorDescriptor_t tensorDesc,
+                                               cuinferDataType_t dataType, int n, int c, int h,
+                                               int w, int nStride, int cStride, int hStride,
+                                               int wStride) {
+  const int dims[] = {n, c, h, w};
+  const int strides[] = {nStride, cStride, hStride, wStride};
+  return cuinferSetTensorNdDescriptor(tensorDesc, dataType, 4, dims, strides);
+}
+
+cuinferStatus_t cuinferGetTensor4dDescriptor(const cuinferTensorDescriptor_t tensorDesc,
+                                             cuinferDataType_t* dataType, int* n, int* c, int* h,
+                                             int* w, int* nStride, int* cStride, int* hStride,
+                                             int* wStride) {
+  return api_call([&] {
+    const Tensor& tensor = tensor_of(tensorDesc, "tensorDesc");
+    if (tensor.rank != 4) fail(CUINFER_STATUS_BAD_PARAM, "the rank is %d, not 4", tensor.rank);
+    CUINFER_REQUIRE_POINTER(dataType);
+    int* const results[] = {n, c, h, w, nStride, cStride, hStride, wStride};
+    for (const int* result : results) require_pointer(result, "a pointer for a size or stride");
+    int values[8];
+    read(tensor, 4, values, values + 4);
+    for (int i = 0; i < 8; ++i) *results[i] = values[i];
+    *dataType = tensor.type;
+  });
+}
+
+cuinferStatus_t cuinferGetTensorNdDescriptor(const cuinferTensorDescriptor_t tensorDesc,
+                                             int nbDimsRequested, cuinferDataType_t* dataType,
+                                             int* nbDims, int dimA[], int strideA[]) {
+  return api_call([&] {
+    const Tensor& tensor = tensor_of(tensorDesc, "tensorDesc");
+    CUINFER_REQUIRE_SIZE(nbDimsRequested);
+    CUINFER_REQUIRE_POINTER(dataType);
+    CUINFER_REQUIRE_POINTER(nbDims);
+    read(tensor, std::min(nbDimsRequested, tensor.rank), dimA, strideA);
+    *dataType = tensor.type;
+    *nbDims = tensor.rank;
+  });
+}
+
+cuinferStatus_t cuinferGetTensorSizeInBytes(const cuinferTensorDescriptor_t tensorDesc,
+                                            size_t* size) {
+  return api_call([&] {
+    CUINFER_REQUIRE_POINTER(size);
+    *size = tensor_of(tensorDesc, "tensorDesc").bytes;
+  });
+}

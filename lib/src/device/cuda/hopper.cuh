@@ -1,0 +1,61 @@
+// Hopper's warpgroup products, TMA and barriers, over the instruction wrappers of CUTLASS.
+#pragma once
+
+#include <utility>
+
+#include <cutlass/arch/barrier.h>
+#include <cutlass/arch/reg_reconfig.h>
+#include <cute/arch/cluster_sm90.hpp>
+#include <cute/arch/copy_sm90_tma.hpp>
+#include <cute/arch/mma_sm90_desc.hpp>
+#include <cute/arch/mma_sm90_gmma.hpp>
+
+#include "device/cuda/tensor_map.h"
+#include "device/kernel.h"
+
+namespace cuinfer {
+
+constexpr int kWarpgroupSize = 128;
+constexpr int kHopperSharedBytes = 227 * 1024;
+// A swizzled tile repeats every 8 lines of 128 bytes, and must start at such a boundary.
+constexpr int kSwizzleAlignment = 1024;
+
+using Barrier = cutlass::arch::ClusterBarrier;
+using TransferBarrier = cutlass::arch::ClusterTransactionBarrier;
+
+// The same in all lanes, in a way that the compiler can see, so what follows from it stays uniform.
+CUINFER_DEVICE int uniform_warp_index() { return shuffle(warp_index(), 0); }
+
+// Names a k-major tile with lines of 128 swizzled bytes. Adding n moves it on by 16n bytes.
+CUINFER_DEVICE uint64_t tile_descriptor(const void* tile) {
+  cute::GmmaDescriptor descriptor;
+  descriptor.bitfield.leading_byte_offset_ = 1;
+  descriptor.bitfield.stride_byte_offset_ = kSwizzleAlignment / 16;
+  descriptor.bitfield.layout_type_ = 1;
+  return descriptor.desc_ | (shared_address(tile) & 0x3FFFF) / 16;
+}
+
+template <int kColumns>
+struct Int8Wgmma;
+template <>
+struct Int8Wgmma<64> : cute::SM90::GMMA::MMA_64x64x32_S32S8S8_SS_TN {};
+template <>
+struct Int8Wgmma<128> : cute::SM90::GMMA::MMA_64x128x32_S32S8S8_SS_TN {};
+template <>
+struct Int8Wgmma<192> : cute::SM90::GMMA::MMA_64x192x32_S32S8S8_SS_TN {};
+template <>
+struct Int8Wgmma<256> : cute::SM90::GMMA::MMA_64x256x32_S32S8S8_SS_TN {};
+
+// Starts sums (+)= rows * columns for 64 rows and a depth of 32. Warp w holds rows 16w to 16w + 15,
+// and sums[4c] to sums[4c + 3] are columns 8c to 8c + 7 in the layout of mma().
+template <int kSums>
+CUINFER_DEVICE void start_wgmma(uint32_t (&sums)[kSums], uint64_t rows, uint64_t columns,
+                                bool accumulate) {
+  using cute::SM90::GMMA::ScaleOut;
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    Int8Wgmma<2 * kSums>::fma(rows, columns, sums[kIndex]...,
+                              accumulate ? ScaleOut::One : ScaleOut::Zero);
+  }(std::make_integer_sequence<int, kSums>{});
+}
+
+}  // namespace cuinfer

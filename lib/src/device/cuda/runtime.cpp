@@ -1,0 +1,127 @@
+#include "device/cuda/runtime.h"
+
+#include <vector>
+
+#include <ixinfer_ext.h>
+
+#include "core/error.h"
+#include "device/card.h"
+
+namespace cuinfer {
+namespace {
+
+void check(cudaError_t error, cuinferStatus_t status, const char* action) {
+  if (error == cudaSuccess) return;
+  cudaGetLastError();  // so that the next call does not report it again
+  fail(status, "could not %s: %s", action, cudaGetErrorString(error));
+}
+
+std::vector<Card> read_cards() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), CUINFER_STATUS_NOT_INITIALIZED, "find a GPU");
+  std::vector<Card> cards;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    const auto read = [&](cudaDeviceAttr attribute) {
+      int value = 0;
+      check(cudaDeviceGetAttribute(&value, attribute, ordinal), CUINFER_STATUS_NOT_INITIALIZED,
+            "read the GPU's limits");
+      return value;
+    };
+    cards.push_back({
+        .ordinal = ordinal,
+        .architecture =
+            read(cudaDevAttrComputeCapabilityMajor) * 10 + read(cudaDevAttrComputeCapabilityMinor),
+        .multiprocessors = read(cudaDevAttrMultiProcessorCount),
+        .shared_bytes = read(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+    });
+  }
+  return cards;
+}
+
+// Readies a kernel on first use, and tells whether it may start before its predecessor has ended.
+bool prepare(const KernelLaunch& launch, const Card& card) {
+  const uint64_t bit = card.ordinal < 64 ? uint64_t{1} << card.ordinal : 0;
+  if (launch.state->prepared & bit) return launch.state->may_start_early & bit;
+
+  cudaFuncAttributes compiled;
+  check(cudaFuncGetAttributes(&compiled, launch.entry), CUINFER_STATUS_EXECUTION_FAILED,
+        "load a kernel");
+  // Raised once and all the way: set for each launch, the limit would race between threads.
+  check(cudaFuncSetAttribute(launch.entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             card.shared_bytes),
+        CUINFER_STATUS_EXECUTION_FAILED, "raise a kernel's shared memory limit");
+  // The code decides and not the card: sm_80 PTX on a newer card has no follow_prior_kernel().
+  const bool waits_by_itself = compiled.ptxVersion >= 90;
+  if (waits_by_itself) launch.state->may_start_early |= bit;
+  launch.state->prepared |= bit;
+  return waits_by_itself;
+}
+
+}  // namespace
+
+const Card& current_card() {
+  static const std::vector<Card> cards = read_cards();
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), CUINFER_STATUS_NOT_INITIALIZED, "find the current GPU");
+  const Card& card = cards.at(ordinal);
+  if (card.architecture < 80) {
+    fail(CUINFER_STATUS_ARCH_MISMATCH, "GPU %d is sm_%d, and sm_80 or newer is needed", ordinal,
+         card.architecture);
+  }
+  return card;
+}
+
+void launch_on_gpu(const KernelLaunch& launch, cudaStream_t stream) {
+  cudaLaunchAttribute attributes[2] = {};
+  unsigned count = 0;
+  if (prepare(launch, current_card())) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (launch.cluster_blocks > 1) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {static_cast<unsigned>(launch.cluster_blocks), 1, 1};
+  }
+  const cudaLaunchConfig_t config = {
+      .gridDim = dim3(launch.blocks),
+      .blockDim = dim3(launch.threads),
+      .dynamicSmemBytes = static_cast<size_t>(launch.shared_bytes),
+      .stream = stream,
+      .attrs = attributes,
+      .numAttrs = count,
+  };
+  void* arguments[] = {const_cast<void*>(launch.argument)};
+  check(cudaLaunchKernelExC(&config, launch.entry, arguments), CUINFER_STATUS_EXECUTION_FAILED,
+        "launch a kernel");
+}
+
+void* driver_function(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  constexpr int kDriverInterface = 12000;
+  const cudaError_t error =
+      cudaGetDriverEntryPointByVersion(name, &function, kDriverInterface, cudaEnableDefault);
+#else
+  const cudaError_t error = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
+#endif
+  check(error, CUINFER_STATUS_RUNTIME_PREREQUISITE_MISSING, "query the driver");
+  if (function == nullptr)
+    fail(CUINFER_STATUS_RUNTIME_PREREQUISITE_MISSING, "the driver lacks %s", name);
+  return function;
+}
+
+Scratch::Scratch(size_t bytes, cudaStream_t stream) : stream_(stream) {
+  check(cudaMallocAsync(&memory_, bytes, stream), CUINFER_STATUS_ALLOC_FAILED,
+        "allocate scratch memory");
+}
+
+Scratch::~Scratch() { cudaFreeAsync(memory_, stream_); }
+
+}  // namespace cuinfer
+
+int cuinferExtIsEmulated() { return 0; }
+
+cuinferStatus_t cuinferExtSetEmulatorReversed(int /*reversed*/) {
+  return cuinfer::api_call(
+      [] { cuinfer::fail(CUINFER_STATUS_NOT_SUPPORTED, "this is not the emulated library"); });
+}

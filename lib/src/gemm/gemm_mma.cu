@@ -1,0 +1,120 @@
+// The portable tensor-core product, for int8, fp16 and bf16 in every layout.
+#include "gemm/epilogue.h"
+#include "gemm/operand_loader.h"
+#include "gemm/tile_grid.h"
+
+namespace cuinfer {
+namespace {
+
+// An mma's rows run along j and its columns along i, the contiguous axis of the result. Each warp
+// takes half of the tile's j and 32 of its i.
+template <class Element, int kTile>
+struct MmaKernel {
+  static constexpr int kThreads = 2 * kTile;
+  static constexpr int kBlocksPerMultiprocessor = 256 / kTile;
+  static constexpr int kStages = 3;
+  static constexpr int kRowTiles = kTile / 32;
+  static constexpr int kOperandBytes = kTile * kSlicePitch;
+  static constexpr int kSumPitch = kTile + 8;
+  static constexpr int kSharedBytes = greatest(kStages * 2 * kOperandBytes, kTile* kSumPitch * 4);
+  using Sum = std::conditional_t<sizeof(Element) == 1, int32_t, float>;
+  using Loader =
+      OperandLoader<std::conditional_t<sizeof(Element) == 1, uint8_t, uint16_t>, kTile, kThreads>;
+  using Sums = Sum[kRowTiles][4][4];
+
+  GemmProblem problem;
+  LoadPath a_path;
+  LoadPath b_path;
+
+  static CUINFER_DEVICE int warp_j() { return warp_index() % 2 * (kTile / 2); }
+  static CUINFER_DEVICE int warp_i() { return warp_index() / 2 * 32; }
+
+  // Tiles of 16 rows from `rows` on are outside the result, and are skipped.
+  static CUINFER_DEVICE void multiply_slice(Sums& sums, const int8_t* a, const int8_t* b,
+                                            int rows) {
+    const int lane = lane_index();
+    uint32_t columns[4][4];
+#pragma unroll
+    for (int c = 0; c < 4; ++c)
+      load_matrices(columns[c], a + (warp_i() + c * 8 + lane % 8) * kSlicePitch + lane / 8 * 16);
+#pragma unroll
+    for (int r = 0; r < kRowTiles; ++r) {
+      if (warp_j() + r * 16 >= rows) continue;
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        uint32_t fragment[4];
+        load_matrices(fragment, b + (warp_j() + r * 16 + lane % 16) * kSlicePitch + half * 32 +
+                                    lane / 16 * 16);
+#pragma unroll
+        for (int c = 0; c < 4; ++c)
+          mma(Element{}, sums[r][c], fragment, columns[c][2 * half], columns[c][2 * half + 1]);
+      }
+    }
+  }
+
+  static CUINFER_DEVICE void share_sums(const Sums& sums) {
+#pragma unroll
+    for (int r = 0; r < 2 * kRowTiles; ++r) {
+#pragma unroll
+      for (int c = 0; c < 4; ++c) {
+        const Packet<Sum, 2> pair = {{sums[r / 2][c][r % 2 * 2], sums[r / 2][c][r % 2 * 2 + 1]}};
+        pair.write(shared_memory<Sum>(), (warp_j() + r * 8 + lane_index() / 4) * kSumPitch +
+                                             warp_i() + c * 8 + lane_index() % 4 * 2);
+      }
+    }
+  }
+
+  CUINFER_DEVICE void operator()() const {
+    const GemmTile tile = own_tile<kTile>(problem);
+    const Loader a(problem.a, a_path, tile.batch, tile.first_i, problem.m, tile.k);
+    const Loader b(problem.b, b_path, tile.batch, tile.first_j, problem.n, tile.k);
+    const int slices = ceil_div(tile.k, Loader::kDepth);
+    const auto stage = [](int slice) {
+      return shared_memory<int8_t>() + slice % kStages * 2 * kOperandBytes;
+    };
+
+    // Loading runs two slices ahead, so the first two rounds only load.
+    Sums sums = {};
+    for (int slice = 1 - kStages; slice < slices; ++slice) {
+      if (slice >= 0) {
+        wait_for_copies<kStages - 2>();
+        sync_block();
+      }
+      if (const int next = slice + kStages - 1; next < slices) {
+        a.load_slice(stage(next), next);
+        b.load_slice(stage(next) + kOperandBytes, next);
+      }
+      commit_copies();
+      if (slice >= 0 && warp_i() < problem.m - tile.first_i) {
+        multiply_slice(sums, stage(slice), stage(slice) + kOperandBytes, problem.n - tile.first_j);
+      }
+    }
+
+    sync_block();
+    share_sums(sums);
+    sync_block();
+    finish_tile<kTile, kTile, kSumPitch, kThreads>(problem, shared_memory<Sum>(), thread_index(),
+                                                   tile.batch, tile.first_i, tile.first_j);
+  }
+};
+
+template <class Element, int kTile>
+void launch_mma(const GemmProblem& problem, cudaStream_t stream) {
+  using Kernel = MmaKernel<Element, kTile>;
+  launch(Kernel{problem, load_path(problem.a, problem.type), load_path(problem.b, problem.type)},
+         tile_count<kTile>(problem), Kernel::kSharedBytes, stream);
+}
+
+}  // namespace
+
+template <int kTile>
+void gemm_mma(const GemmProblem& problem, cudaStream_t stream) {
+  if (problem.type == Type::i8) return launch_mma<int8_t, kTile>(problem, stream);
+  if (problem.type == Type::f16) return launch_mma<__half, kTile>(problem, stream);
+  launch_mma<__nv_bfloat16, kTile>(problem, stream);
+}
+
+template void gemm_mma<64>(const GemmProblem&, cudaStream_t);
+template void gemm_mma<128>(const GemmProblem&, cudaStream_t);
+
+}  // namespace cuinfer

@@ -1,0 +1,240 @@
+// The Hopper int8 product. Blocks are persistent: one thread feeds a ring of stages by TMA, and two
+// warpgroups multiply from it with wgmma. A wgmma's rows run along j and its columns along i.
+#pragma once
+
+#include "gemm/sm90/results.cuh"
+
+namespace cuinfer {
+
+template <Sm90Tiling kTiling>
+struct Sm90Kernel {
+  static constexpr int kThreads = 3 * kWarpgroupSize;
+  static constexpr int kBlocksPerMultiprocessor = 1;
+  static constexpr bool kFollowsPriorKernelItself = true;
+
+  static constexpr int kColumns = kTiling.columns;
+  static constexpr int kCluster = kTiling.cluster;
+  static constexpr bool kInTurns = kTiling.in_turns;
+  static constexpr int kRowBlocks = kTiling.rows / 64;
+  static constexpr int kDepth = 128;
+  static constexpr int kABytes = kColumns * kDepth;
+  static constexpr int kStageBytes = kABytes + kTiling.block_rows() * kDepth;
+
+  using Results =
+      std::conditional_t<kTiling.any_result, AnyResults<kColumns>, Int8Results<kColumns>>;
+  using Sums = uint32_t[kRowBlocks][kColumns / 2];
+
+  // Shared memory: the stages, the warps' staging areas, then the barriers.
+  static constexpr int kStagingBytes = 8 * Results::kStagingBytes;
+  static constexpr int kOtherBytes = kSwizzleAlignment + kStagingBytes + 256;
+  static constexpr int kStages = least((kHopperSharedBytes - kOtherBytes) / kStageBytes, 8);
+  static constexpr int kSharedBytes = kStages * kStageBytes + kOtherBytes;
+
+  CUtensorMap a_map;
+  CUtensorMap b_map;
+  CUtensorMap c_map;
+  GemmProblem problem;
+  TileOrder<kTiling> order;
+  int depth_steps;
+
+  struct Shared {
+    int8_t* stages;
+    int8_t* staging;
+    TransferBarrier* filled;
+    Barrier* emptied;  // by every warp that reads the stage, in all blocks that its A goes to
+  };
+
+  // A place in the ring. `lap` is the parity that its barriers wait for.
+  struct Cursor {
+    int stage = 0;
+    uint32_t lap = 0;
+
+    CUINFER_DEVICE void next() {
+      if (++stage < kStages) return;
+      stage = 0;
+      lap ^= 1;
+    }
+    CUINFER_DEVICE void skip(int steps) {
+      lap ^= (stage + steps) / kStages & 1;
+      stage = (stage + steps) % kStages;
+    }
+  };
+
+  static CUINFER_DEVICE int rank() { return block_index() % kCluster; }
+  static CUINFER_DEVICE int first_tile() { return block_index() / kCluster; }
+  static CUINFER_DEVICE int tile_step() { return block_count() / kCluster; }
+
+  CUINFER_DEVICE void load_stage(const Shared& shared, int stage, const Sm90Tile& tile,
+                                 int l) const {
+    constexpr auto kHint = static_cast<uint64_t>(cute::TMA::CacheHintSm90::EVICT_NORMAL);
+    auto* barrier = reinterpret_cast<uint64_t*>(shared.filled + stage);
+    int8_t* a = shared.stages + stage * kStageBytes;
+    const int a_batch = problem.a.batch_stride != 0 ? tile.batch : 0;
+    const int b_batch = problem.b.batch_stride != 0 ? tile.batch : 0;
+    shared.filled[stage].arrive_and_expect_tx(kStageBytes);
+    cute::SM90_TMA_LOAD_3D::copy(&b_map, barrier, kHint, a + kABytes, l, tile.first_j, b_batch);
+    if constexpr (kCluster == 1) {
+      cute::SM90_TMA_LOAD_3D::copy(&a_map, barrier, kHint, a, l, tile.first_i, a_batch);
+    } else {  // each block fetches its share of A for all
+      const int line = rank() * (kColumns / kCluster);
+      cute::SM90_TMA_LOAD_MULTICAST_3D::copy(&a_map, barrier, (1 << kCluster) - 1, kHint,
+                                             a + line * kDepth, l, tile.first_i + line, a_batch);
+    }
+  }
+
+  CUINFER_DEVICE void feed(const Shared& shared) const {
+    Cursor cursor;
+    for (int index = first_tile(); index < order.count(); index += tile_step()) {
+      const Sm90Tile tile = order.tile(index, rank());
+      for (int step = 0; step < depth_steps; ++step, cursor.next()) {
+        shared.emptied[cursor.stage].wait(cursor.lap ^ 1);
+        load_stage(shared, cursor.stage, tile, step * kDepth);
+      }
+    }
+    // The block must stay until its neighbours have made their last arrival at its barriers.
+    if constexpr (kCluster > 1) {
+      for (int step = 0; step < kStages; ++step, cursor.next())
+        shared.emptied[cursor.stage].wait(cursor.lap ^ 1);
+    }
+  }
+
+  static CUINFER_DEVICE void release(const Shared& shared, int stage) {
+    if constexpr (kCluster == 1) {
+      if (lane_index() == 0) shared.emptied[stage].arrive();
+    } else {
+      shared.emptied[stage].arrive(lane_index(), lane_index() < kCluster);
+    }
+  }
+
+  static CUINFER_DEVICE void pin(Sums& sums) {
+#pragma unroll
+    for (auto& block : sums) {
+#pragma unroll
+      for (uint32_t& sum : block) cute::warpgroup_fence_operand(sum);
+    }
+  }
+
+  // Starts all of a tile's products. Returns the one stage that is still being read.
+  CUINFER_DEVICE int start_products(Sums& sums, const Shared& shared, Cursor& cursor,
+                                    int first_row) const {
+    const uint64_t ring = tile_descriptor(shared.stages);
+    int previous = 0;
+    pin(sums);
+#pragma unroll 1
+    for (int step = 0; step < depth_steps; ++step, cursor.next()) {
+      const uint64_t a = ring + cursor.stage * (kStageBytes / 16);
+      const uint64_t b = a + (kABytes + first_row * kDepth) / 16;
+      shared.filled[cursor.stage].wait(cursor.lap);
+      cute::warpgroup_arrive();
+#pragma unroll
+      for (int l = 0; l < kDepth; l += 32) {
+#pragma unroll
+        for (int block = 0; block < kRowBlocks; ++block)
+          start_wgmma(sums[block], b + (block * 64 * kDepth + l) / 16, a + l / 16,
+                      step > 0 || l > 0);
+      }
+      cute::warpgroup_commit_batch();
+      cute::warpgroup_wait<1>();
+      if (step > 0) release(shared, previous);
+      previous = cursor.stage;
+    }
+    return previous;
+  }
+
+  // Warps are counted from 0 to 7 here.
+  CUINFER_DEVICE void multiply(const Shared& shared, int warp) const {
+    using cutlass::arch::NamedBarrier;
+    const int group = warp / 4;
+    const int first_row = kInTurns ? 0 : group * kTiling.rows;
+    const Results results(problem, c_map, shared.staging + warp * Results::kStagingBytes);
+    Cursor cursor;
+    int index = first_tile();
+    if (kInTurns && group == 1) {
+      index += tile_step();
+      cursor.skip(depth_steps);
+    }
+
+    for (; index < order.count(); index += (kInTurns ? 2 : 1) * tile_step()) {
+      const Sm90Tile tile = order.tile(index, rank());
+      results.prepare(tile);
+      Sums sums;
+      if (kInTurns && index != first_tile()) NamedBarrier::sync(2 * kWarpgroupSize, group);
+      const int last_stage = start_products(sums, shared, cursor, first_row);
+      if (kInTurns && index + tile_step() < order.count())
+        NamedBarrier::arrive(2 * kWarpgroupSize, 1 - group);
+      cute::warpgroup_wait<0>();
+      pin(sums);
+      release(shared, last_stage);
+      if (kInTurns) cursor.skip(depth_steps);
+      results.write(sums, tile, tile.first_j + first_row + warp % 4 * kWarpRows);
+    }
+    results.close();
+  }
+
+  CUINFER_DEVICE Shared set_up() const {
+    auto* memory = shared_memory<int8_t>();
+    Shared shared;
+    shared.stages = memory + (0U - shared_address(memory)) % kSwizzleAlignment;
+    shared.staging = shared.stages + kStages * kStageBytes;
+    shared.filled = reinterpret_cast<TransferBarrier*>(shared.staging + kStagingBytes);
+    shared.emptied = reinterpret_cast<Barrier*>(shared.filled + kStages);
+    if (thread_index() < kStages) {
+      shared.filled[thread_index()].init(1);
+      shared.emptied[thread_index()].init((kInTurns ? 4 : 8) * kCluster);
+      cutlass::arch::fence_barrier_init();
+    } else if (thread_index() == kWarpSize) {
+      cute::prefetch_tma_descriptor(&a_map);
+      cute::prefetch_tma_descriptor(&b_map);
+      if (!kTiling.any_result) cute::prefetch_tma_descriptor(&c_map);
+    }
+    sync_block();
+    if constexpr (kCluster > 1) {
+      cute::cluster_arrive_relaxed();
+      cute::cluster_wait();
+    }
+    return shared;
+  }
+
+  CUINFER_DEVICE void operator()() const {
+    // The feeding warpgroup hands registers to the others when their sums need them.
+    constexpr bool kMovesRegisters = kRowBlocks * kColumns / 2 >= 128;
+    const Shared shared = set_up();
+    const int warp = uniform_warp_index();
+    if (warp < 4) {
+      if constexpr (kMovesRegisters) cutlass::arch::warpgroup_reg_dealloc<24>();
+      follow_prior_kernel();
+      if (warp == 0 && cute::elect_one_sync()) feed(shared);
+    } else {
+      if constexpr (kMovesRegisters) cutlass::arch::warpgroup_reg_alloc<240>();
+      follow_prior_kernel();
+      multiply(shared, warp - 4);
+    }
+  }
+};
+
+template <Sm90Tiling kTiling>
+void gemm_sm90(const GemmProblem& problem, cudaStream_t stream) {
+  using Kernel = Sm90Kernel<kTiling>;
+  const auto operand_map = [&](const GemmOperand& operand, int lines, int box_lines) {
+    return tensor_map(
+        {operand.data, problem.k, lines, problem.batches, operand.stride, operand.batch_stride},
+        Kernel::kDepth, box_lines);
+  };
+  Kernel kernel = {.a_map = operand_map(problem.a, problem.m, kTiling.columns / kTiling.cluster),
+                   .b_map = operand_map(problem.b, problem.n, kTiling.block_rows()),
+                   .c_map = {},
+                   .problem = problem,
+                   .order = TileOrder<kTiling>(problem),
+                   .depth_steps = ceil_div(problem.k, Kernel::kDepth)};
+  if constexpr (!kTiling.any_result) {
+    const GemmEpilogue& c = problem.epilogue;
+    kernel.c_map =
+        tensor_map({c.c, problem.m, problem.n, problem.batches, c.j_stride, c.batch_stride},
+                   Kernel::Results::kBoxColumns, kWarpRows);
+  }
+  const int clusters =
+      least(kernel.order.count(), current_card().multiprocessors / kTiling.cluster);
+  launch_blocks(kernel, clusters * kTiling.cluster, Kernel::kSharedBytes, stream, kTiling.cluster);
+}
+
+}  // namespace cuinfer

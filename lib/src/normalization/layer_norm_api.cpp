@@ -1,0 +1,94 @@
+// The entry points of the floating layer norms.
+#include <ixinfer/normalization.h>
+
+#include "core/handle.h"
+#include "core/tensor.h"
+#include "normalization/layer_norm.h"
+
+using namespace cuinfer;
+
+namespace {
+
+Type float_type(cuinferDataType_t type, const char* name) {
+  require_data_type(type, name);
+  switch (type) {
+    case CUINFER_DATA_FLOAT:
+      return Type::f32;
+    case CUINFER_DATA_HALF:
+      return Type::f16;
+    case CUINFER_DATA_BFLOAT16:
+      return Type::bf16;
+    default:
+      fail(CUINFER_STATUS_NOT_SUPPORTED, "%s %d is not FLOAT, HALF or BFLOAT16", name, type);
+  }
+}
+
+void require_epsilon(float epsilon) {
+  if (!(epsilon >= 0)) fail(CUINFER_STATUS_BAD_PARAM, "epsilon %g is negative or NaN", epsilon);
+}
+
+}  // namespace
+
+cuinferStatus_t cuinferLayerNorm(cuinferHandle_t handle, const void* x, void* y,
+                                 cuinferDataType_t data_in_type, cuinferDataType_t compute_type,
+                                 cuinferDataType_t data_out_type, int n, int c, const void* scale,
+                                 const void* bias, const float epsilon) {
+  return compute_call([&] {
+    cudaStream_t stream = stream_of(handle);
+    CUINFER_REQUIRE_SIZE(n);
+    CUINFER_REQUIRE_SIZE(c);
+    require_epsilon(epsilon);
+    float_type(compute_type, "compute_type");
+    const LayerNormProblem problem = {.rows = n,
+                                      .width = c,
+                                      .input = x,
+                                      .input_type = float_type(data_in_type, "data_in_type"),
+                                      .input_layout = token_layout(n, c),
+                                      .scale = scale,
+                                      .bias = bias,
+                                      .epsilon = epsilon,
+                                      .output = y,
+                                      .output_type = float_type(data_out_type, "data_out_type"),
+                                      .output_layout = token_layout(n, c)};
+    if (element_count({n, c}) == 0) return;
+    CUINFER_REQUIRE_POINTER(x);
+    CUINFER_REQUIRE_POINTER(y);
+    if (x == y && data_in_type != data_out_type)
+      fail(CUINFER_STATUS_BAD_PARAM, "y is x, but their types differ");
+    layer_norm_implementations().run(problem, stream);
+  });
+}
+
+cuinferStatus_t cuinferBiasResidualLn(cuinferHandle_t handle, cuinferDataType_t data_type,
+                                      const void* input, const void* ln_scale, const void* ln_bias,
+                                      const void* residual_bias, const void* residual_in,
+                                      void* residual_out, void* output, int batch_tokens,
+                                      int hidden_size, bool is_postln, float epsilon) {
+  return compute_call([&] {
+    cudaStream_t stream = stream_of(handle);
+    CUINFER_REQUIRE_SIZE(batch_tokens);
+    CUINFER_REQUIRE_SIZE(hidden_size);
+    require_epsilon(epsilon);
+    const Type type = float_type(data_type, "data_type");
+    if (element_count({batch_tokens, hidden_size}) == 0) return;
+    CUINFER_REQUIRE_POINTER(input);
+    CUINFER_REQUIRE_POINTER(output);
+    const MatrixLayout layout = token_layout(batch_tokens, hidden_size);
+    layer_norm_implementations().run({.rows = batch_tokens,
+                                      .width = hidden_size,
+                                      .input = input,
+                                      .input_type = type,
+                                      .input_layout = layout,
+                                      .residual = residual_in,
+                                      .bias_before = residual_bias,
+                                      .scale = ln_scale,
+                                      .bias = ln_bias,
+                                      .epsilon = epsilon,
+                                      .output = output,
+                                      .output_type = type,
+                                      .output_layout = layout,
+                                      .residual_out = residual_out,
+                                      .keeps_normalized = is_postln},
+                                     stream);
+  });
+}

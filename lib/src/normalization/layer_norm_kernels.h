@@ -1,0 +1,175 @@
+// Layer norm kernels. Both take the variance about the mean, so a large mean cannot cancel it.
+#pragma once
+
+#include "device/quantize.h"
+#include "device/reduce.h"
+#include "normalization/layer_norm.h"
+
+namespace cuinfer {
+
+// The work on one run of kRun columns of one row.
+template <class Input, int kRun>
+class LayerNormRow {
+ public:
+  using Real = std::conditional_t<std::is_integral_v<Input>, __half, Input>;
+
+  // Kept as loaded, so that all of a thread's loads are in flight before the first is used.
+  struct Loaded {
+    Packet<Input, kRun> input;
+    Packet<Real, kRun> residual;
+  };
+
+  CUINFER_DEVICE LayerNormRow(const LayerNormProblem& problem, int row)
+      : problem_(problem),
+        dense_row_(int64_t{row} * problem.width),
+        input_row_(row * problem.input_layout.row_stride),
+        output_row_(row * problem.output_layout.row_stride) {}
+
+  CUINFER_DEVICE Loaded fetch(int column) const {
+    Loaded loaded = {Packet<Input, kRun>::read(
+        problem_.input, input_row_ + problem_.input_layout.column_offset(column))};
+    if (problem_.residual)
+      loaded.residual = Packet<Real, kRun>::read(problem_.residual, dense_row_ + column);
+    return loaded;
+  }
+
+  CUINFER_DEVICE void combine(float (&x)[kRun], const Loaded& loaded, int column) const {
+#pragma unroll
+    for (int i = 0; i < kRun; ++i)
+      x[i] = fmaf(problem_.input_scale, loaded.input[i], loaded.residual[i]);
+    add_optional(x, problem_.bias_before, column);
+  }
+
+  // The mean is a true division, so that a constant row has no deviation from it.
+  CUINFER_DEVICE float mean(float sum) const { return sum / static_cast<float>(problem_.width); }
+  CUINFER_DEVICE float inverse_deviation(float squares) const {
+    return fast_rsqrt(mean(squares) + problem_.epsilon);
+  }
+
+  CUINFER_DEVICE void finish(float (&x)[kRun], int column, float mean,
+                             float inverse_deviation) const {
+    float scale[kRun];
+    float y[kRun];
+    read_floats_or<Real>(1, scale, problem_.scale, column);
+    read_floats_or<Real>(0, y, problem_.bias, column);
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) y[i] = fmaf((x[i] - mean) * inverse_deviation, scale[i], y[i]);
+
+    const int64_t offset = output_row_ + problem_.output_layout.column_offset(column);
+    if (problem_.output_type == Type::i8) {
+      write_quantized(y, problem_.quant_scale, problem_.output, offset);
+    } else if constexpr (std::is_integral_v<Input>) {
+      write_floats<Real>(y, problem_.output, offset);
+    } else {
+      with_float_type(problem_.output_type,
+                      [&](auto type) { write_floats<decltype(type)>(y, problem_.output, offset); });
+    }
+
+    if (!problem_.residual_out) return;
+    if (!problem_.keeps_normalized) {
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) y[i] = x[i];
+    }
+    add_optional(y, problem_.bias_after, column);
+    write_floats<Real>(y, problem_.residual_out, dense_row_ + column);
+  }
+
+ private:
+  static CUINFER_DEVICE void add_optional(float (&values)[kRun], const void* vector, int column) {
+    if (!vector) return;
+    const auto terms = Packet<Real, kRun>::read(vector, column);
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) values[i] += terms[i];
+  }
+
+  const LayerNormProblem& problem_;
+  int64_t dense_row_;
+  int64_t input_row_;
+  int64_t output_row_;
+};
+
+// kMembers threads, a warp or the block, hold a row in registers: kRuns runs of 8 columns each.
+template <class Input, int kMembers, int kRuns>
+struct LayerNormInRegisters {
+  static constexpr int kThreads = 256;
+  static constexpr int kBlocksPerMultiprocessor = sizeof(Input) == 4 && kRuns > 2 ? 3 : 4;
+  static constexpr int kRun = 8;
+  static constexpr int kRowsPerBlock = kThreads / kMembers;
+  static constexpr int kSharedBytes = reduce_shared_bytes(kMembers);
+  using Row = LayerNormRow<Input, kRun>;
+
+  LayerNormProblem problem;
+
+  CUINFER_DEVICE void operator()() const {
+    const int row_index = block_index() * kRowsPerBlock + thread_index() / kMembers;
+    if (row_index >= problem.rows) return;
+    const Row row(problem, row_index);
+    const auto each_run = [&](auto visit) {
+#pragma unroll
+      for (int run = 0; run < kRuns; ++run) {
+        const int column = (run * kMembers + thread_index() % kMembers) * kRun;
+        if (column < problem.width) visit(run, column);
+      }
+    };
+
+    typename Row::Loaded loaded[kRuns] = {};
+    each_run([&](int run, int column) { loaded[run] = row.fetch(column); });
+
+    float x[kRuns][kRun] = {};
+    float sum = 0;
+    each_run([&](int run, int column) {
+      row.combine(x[run], loaded[run], column);
+#pragma unroll
+      for (const float value : x[run]) sum += value;
+    });
+    const float mean = row.mean(reduce<kMembers>(sum, Sum{}));
+
+    float squares = 0;
+    each_run([&](int run, int /*column*/) {
+#pragma unroll
+      for (const float value : x[run]) squares = fmaf(value - mean, value - mean, squares);
+    });
+    const float inverse_deviation = row.inverse_deviation(reduce<kMembers>(squares, Sum{}));
+
+    each_run([&](int run, int column) { row.finish(x[run], column, mean, inverse_deviation); });
+  }
+};
+
+// Any width and alignment: a warp reads its row three times. A thread writes only what it has just
+// read for the last time, so outputs may be inputs.
+template <class Input>
+struct LayerNormGeneral {
+  static constexpr int kThreads = 128;
+  static constexpr int kBlocksPerMultiprocessor = 8;
+  static constexpr int kRowsPerBlock = kThreads / kWarpSize;
+  static constexpr int kSharedBytes = 0;
+
+  LayerNormProblem problem;
+
+  CUINFER_DEVICE void operator()() const {
+    const int row_index = block_index() * kRowsPerBlock + warp_index();
+    if (row_index >= problem.rows) return;
+    const LayerNormRow<Input, 1> row(problem, row_index);
+    const auto each_value = [&](auto visit) {
+      for (int64_t next = lane_index(); next < problem.width; next += kWarpSize) {
+        const int column = static_cast<int>(next);
+        float x[1];
+        row.combine(x, row.fetch(column), column);
+        visit(x, column);
+      }
+    };
+
+    float sum = 0;
+    each_value([&](float(&x)[1], int /*column*/) { sum += x[0]; });
+    const float mean = row.mean(reduce<kWarpSize>(sum, Sum{}));
+
+    float squares = 0;
+    each_value(
+        [&](float(&x)[1], int /*column*/) { squares = fmaf(x[0] - mean, x[0] - mean, squares); });
+    const float inverse_deviation = row.inverse_deviation(reduce<kWarpSize>(squares, Sum{}));
+
+    each_value([&](float(&x)[1], int column) { row.finish(x, column, mean, inverse_deviation); });
+  }
+};
+
+}  // namespace cuinfer
