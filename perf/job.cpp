@@ -1,0 +1,83 @@
+#include "perf/job.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "conformance/core/chain.h"
+#include "conformance/core/check.h"
+#include "conformance/core/common_params.h"
+#include "conformance/core/host.h"
+#include "conformance/core/text.h"
+
+namespace cuinfer::perf {
+
+Job::Job(harness::SuiteCase entry, JobOptions options, reports::CaseResult header, Demand demand)
+    : entry_(std::move(entry)), options_(std::move(options)), demand_(std::move(demand)) {
+  header.types = demand_.types;
+  header.guess = demand_.guess;
+  results_.push_back(std::move(header));
+
+  const harness::CommonArgs common = harness::common_args(entry_.test.args);
+  if (common.expect != CUINFER_STATUS_SUCCESS || common.null != "none") {
+    abandon(reports::State::skipped, "it tests how arguments are checked: nothing to time");
+  } else if (demand_.bytes <= 0) {
+    abandon(reports::State::skipped, "it is empty: nothing to time");
+  } else if (demand_.host_bytes > harness::host_memory_bytes() / 2) {
+    abandon(reports::State::skipped,
+            fmt::format("it needs {} of host memory, more than half of what is free",
+                        harness::format_bytes(demand_.host_bytes)));
+  }
+}
+
+void Job::abandon(reports::State state, const std::string& message) {
+  abandoned_ = true;
+  results_.resize(1);
+  results_[0].state = state;
+  results_[0].message = message;
+  results_[0].timing.reset();
+}
+
+uint64_t Job::seed() const { return harness::case_seed(options_.seed, entry_.id); }
+
+bool Job::cold() const {
+  const std::string& cache = options_.cache.empty() ? entry_.cache : options_.cache;
+  return cache.empty() ? demand_.operations == 0 : cache == "cold";
+}
+
+reports::Timing Job::timing(const Bench& bench, std::string implementation, Samples samples) const {
+  return {.implementation = std::move(implementation),
+          .method = bench.stopwatch->method(),
+          .cache = cold() ? "cold" : "warm",
+          .microseconds = median(samples),
+          .samples = std::move(samples),
+          .operations = demand_.operations,
+          .bytes = demand_.bytes,
+          .clock_mhz = bench.stopwatch->clock_mhz()};
+}
+
+std::vector<reports::PeerTiming> Job::peers_timed_ahead(Bench& bench) const {
+  std::vector<reports::PeerTiming> timings;
+  if (!options_.peers) return timings;
+  for (const auto& peer : bench.peers) {
+    try {
+      if (const auto timed = peer->timed_ahead(entry_.test, cold())) timings.push_back(*timed);
+    } catch (const PeerError& error) {
+      bench.note(error.what());
+    }
+  }
+  return timings;
+}
+
+Demand demand_of(const harness::Plan& plan) {
+  return {plan.types, plan.guess,        plan.operations,
+          plan.bytes, plan.compute_type, footprint_of(plan).allocated};
+}
+
+Demand demand_of(const harness::Chain& chain) {
+  const harness::ChainTotals totals = chain.totals();
+  return {chain.types,  chain.guess,         totals.operations,
+          totals.bytes, totals.compute_type, totals.host_bytes};
+}
+
+}  // namespace cuinfer::perf

@@ -1,0 +1,13 @@
+// The table of peers.
+#include "perf/peers/peer.h"
+
+namespace cuinfer::perf {
+
+std::vector<std::unique_ptr<Peer>> make_peers(const PeerSetup& setup) {
+  std::vector<std::unique_ptr<Peer>> peers;
+  peers.push_back(make_cublaslt_peer(setup));
+  peers.push_back(make_torch_peer(setup));
+  return peers;
+}
+
+}  // namespace cuinfer::perf

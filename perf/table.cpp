@@ -1,0 +1,176 @@
+#include "perf/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/timing_groups.h"
+#include "reports/wording.h"
+
+namespace cuinfer::perf {
+namespace {
+
+using reports::CaseResult;
+
+// At least three digits.
+std::string figure(double value) {
+  if (value >= 99.95) return reports::grouped(std::llround(value));
+  return fmt::format("{:.{}f}", value, value >= 9.995 ? 1 : value >= 0.9995 ? 2 : 3);
+}
+
+std::string operations_text(double per_second, bool integer) {
+  const bool tera = per_second >= 1e12;
+  return fmt::format("{} {}{}/s", figure(per_second / (tera ? 1e12 : 1e9)), tera ? "T" : "G",
+                     integer ? "OP" : "FLOP");
+}
+
+std::string bandwidth_text(double per_second) { return figure(per_second / 1e9) + " GB/s"; }
+
+// Rounded down, so that a figure just under a target never reads as meeting it.
+std::string percent(double share) {
+  return share > 0 ? fmt::format("{}%", std::floor(100 * share + 1e-9)) : "-";
+}
+
+std::string ratio(double speedup) {
+  return fmt::format("{:.2f}x", std::floor(100 * speedup + 1e-9) / 100);
+}
+
+struct Cells {
+  std::string time, rate, share, cache, peer, speedup, implementation, id;
+};
+
+std::string line(const Cells& cells, bool peers) {
+  std::string text =
+      fmt::format("{:>9} {:>13} {:>12}  {:5}", cells.time, cells.rate, cells.share, cells.cache);
+  if (peers) text += fmt::format(" {:>15} {:>8}", cells.peer, cells.speedup);
+  text += fmt::format("  {:24}  {}", cells.implementation, cells.id);
+  return text.erase(text.find_last_not_of(' ') + 1) + "\n";
+}
+
+Cells peer_cells(const reports::PeerTiming& peer, double microseconds) {
+  return {.peer = fmt::format("{} {:>6}", peer.name.substr(0, peer.name.find(' ')),
+                              figure(peer.microseconds)),
+          .speedup = ratio(peer.microseconds / microseconds)};
+}
+
+std::string indented(const std::string& message) {
+  std::string text = "    ";
+  for (const char letter : message.substr(0, message.find_last_not_of('\n') + 1)) {
+    text += letter;
+    if (letter == '\n') text += "    ";
+  }
+  return text + "\n";
+}
+
+double lowest_share(const reports::Results& results, const std::string& group) {
+  double lowest = 0;
+  for (const CaseResult& result : results.cases) {
+    if ((result.label.empty() ? result.op : result.label) != group) continue;
+    if (result.state != reports::State::passed || !result.timing) continue;
+    const double share = result.timing->ceiling_share;
+    if (share > 0 && (lowest == 0 || share < lowest)) lowest = share;
+  }
+  return lowest;
+}
+
+}  // namespace
+
+std::string rate_text(const CaseResult& result) {
+  const reports::Timing& timing = *result.timing;
+  const double seconds = timing.microseconds * 1e-6;
+  if (timing.operations == 0) return bandwidth_text(timing.bytes / seconds);
+  return operations_text(timing.operations / seconds, result.types.starts_with("i"));
+}
+
+std::string ceilings_text(std::span<const reports::Ceiling> ceilings) {
+  std::string text;
+  for (const reports::Ceiling& ceiling : ceilings) {
+    const std::string rate = ceiling.name == "copy"
+                                 ? bandwidth_text(ceiling.rate)
+                                 : operations_text(ceiling.rate, ceiling.name.starts_with("i"));
+    text += fmt::format("Ceiling {:5}{:>13}  {}\n", ceiling.name, rate, ceiling.method);
+  }
+  return text;
+}
+
+std::string CaseTable::header() const {
+  return "\n" + line({"time, us", "rate", "of ceiling", "cache", "peer, us", "speed-up",
+                      "implementation", "case"},
+                     peers_);
+}
+
+std::string CaseTable::row(const CaseResult& result) {
+  std::string text;
+  if (result.label != label_) text = "\n" + (result.label.empty() ? "" : result.label + "\n");
+  label_ = result.label;
+
+  if (result.state != reports::State::passed) {
+    const std::string implementation = result.runs.size() == 1 ? result.runs[0].implementation : "";
+    text += line({.rate = std::string(name_of(result.state)),
+                  .implementation = implementation,
+                  .id = result.id},
+                 peers_);
+    text += indented(result.message);
+    return result.counts_as_failure ? text + indented("reproduce: " + result.reproduce) : text;
+  }
+  if (!result.timing) {
+    const std::string implementation = result.runs.size() == 1 ? result.runs[0].implementation : "";
+    return text +
+           line({.rate = "ran once", .implementation = implementation, .id = result.id}, peers_);
+  }
+
+  const reports::Timing& timing = *result.timing;
+  Cells cells = timing.peers.empty() ? Cells{} : peer_cells(timing.peers[0], timing.microseconds);
+  cells.time = figure(timing.microseconds);
+  cells.rate = rate_text(result);
+  cells.share = fmt::format("{} {:4}", percent(timing.ceiling_share), timing.ceiling);
+  cells.cache = timing.cache;
+  // A chain's many names stay in the results file.
+  cells.implementation =
+      timing.implementation.find('+') == std::string::npos ? timing.implementation : "several";
+  cells.id = result.id;
+  text += line(cells, peers_);
+  for (size_t i = 1; i < timing.peers.size(); ++i) {
+    text += line(peer_cells(timing.peers[i], timing.microseconds), peers_);
+  }
+  return text;
+}
+
+std::string groups_text(const reports::Results& results) {
+  const std::vector<reports::TimingGroup> groups = reports::timing_groups(results);
+  if (groups.empty()) return "";
+  const std::string title = "Geometric means";
+  size_t width = title.size();
+  for (const reports::TimingGroup& group : groups) width = std::max(width, group.name.size());
+
+  const auto columns = [&](const std::string& name, const auto&... cells) {
+    return fmt::format("{:{}}", name, width) + fmt::format(" {:>5} {:>9} {:>11} {:>7}", cells...);
+  };
+  std::string text = "\n" + columns(title, "cases", "time, us", "of ceiling", "lowest") + "\n";
+  for (const reports::TimingGroup& group : groups) {
+    text += columns(group.name, group.cases, figure(group.microseconds),
+                    percent(group.ceiling_share), percent(lowest_share(results, group.name)));
+    for (const reports::PeerMean& peer : group.peers) {
+      text += fmt::format("  {} {}", ratio(peer.speedup), peer.name);
+      if (peer.cases > 1)
+        text += fmt::format(" ({} to {})", ratio(peer.lowest), ratio(peer.highest));
+      if (peer.cases < group.cases) text += " on " + reports::counted(peer.cases, "case");
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+std::string wall_time_text(std::span<const WallClock::Activity> activities) {
+  double total = 0;
+  std::vector<std::string> parts;
+  for (const auto& [name, seconds] : activities) {
+    total += seconds;
+    if (seconds >= 0.05) parts.push_back(fmt::format("{} {:.1f}", name, seconds));
+  }
+  return fmt::format("Wall time {:.1f} s{}{}\n", total, parts.empty() ? "" : ": ",
+                     fmt::join(parts, ", "));
+}
+
+}  // namespace cuinfer::perf

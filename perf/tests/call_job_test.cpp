@@ -1,0 +1,200 @@
+// A toy op on the emulated back end, whose device memory the test can reach.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "conformance/core/common_params.h"
+#include "conformance/core/fill.h"
+#include "conformance/core/open_backend.h"
+#include "perf/job.h"
+#include "perf/tests/expect_text.h"
+
+namespace cuinfer::perf {
+namespace {
+
+constexpr int kToyLength = 256;
+using ToyKernel = std::function<void(const int32_t* x, int32_t* y)>;
+
+void add_one(const int32_t* x, int32_t* y) {
+  std::transform(x, x + kToyLength, y, [](int32_t value) { return value + 1; });
+}
+
+class ToyProblem : public harness::Problem {
+ public:
+  ToyProblem(ToyKernel kernel, bool in_place) : kernel_(std::move(kernel)), in_place_(in_place) {}
+
+  harness::Plan plan() const override {
+    const auto axes = harness::dense({{"i", kToyLength}});
+    return {.function = "toy",
+            .tensors = {{.name = "x", .type = harness::Type::i32, .axes = axes},
+                        {.name = "y",
+                         .type = harness::Type::i32,
+                         .role = harness::Role::output,
+                         .axes = axes,
+                         .shares = in_place_ ? 0 : -1}},
+            .rows = 1,
+            .bytes = 2 * 4 * kToyLength};
+  }
+
+  void fill(harness::Tensors& tensors, uint64_t seed) const override {
+    harness::fill_integers(tensors[0], seed, 0, 1 << 20);
+  }
+
+  harness::Call bind(harness::Device&, std::span<void* const> pointers) const override {
+    return [this, x = pointers[0], y = pointers[1]] {
+      kernel_(static_cast<const int32_t*>(x), static_cast<int32_t*>(y));
+      return CUINFER_STATUS_SUCCESS;
+    };
+  }
+
+  void expect(const harness::Tensors& inputs, harness::Rows,
+              const harness::Expect& out) const override {
+    std::vector<harness::Bounded> values(kToyLength);
+    for (int i = 0; i < kToyLength; ++i) values[i].value = inputs[0].array()[i] + 1;
+    out(1, 0, values);
+  }
+
+ private:
+  ToyKernel kernel_;
+  bool in_place_;
+};
+
+// Offers a broken algorithm, a slow one and a quick one.
+class ToyPeer : public Peer {
+ public:
+  explicit ToyPeer(bool right) : right_(right) {}
+
+  std::optional<PeerEntry> enter(const PlacedCall& call) override {
+    const auto repeated = [&call](int times) -> Contender {
+      return [&call, times](int64_t copy) {
+        const std::vector<void*> pointers = call.copies.pointers(copy);
+        for (int i = 0; i < times; ++i) {
+          add_one(static_cast<int32_t*>(pointers[0]), static_cast<int32_t*>(pointers[1]));
+        }
+      };
+    };
+    const auto verify = [this](const harness::Tensors&) {
+      if (!right_) throw PeerError("it wrote nonsense");
+    };
+    return PeerEntry{
+        "toy", {[](int64_t) { throw PeerError("no"); }, repeated(200), repeated(1)}, verify};
+  }
+
+ private:
+  bool right_;
+};
+
+class CallJobTest : public testing::Test {
+ protected:
+  CallJobTest() {
+    bench_.device = device_.get();
+    bench_.stopwatch = make_host_stopwatch();
+    bench_.cache_bytes = 4096;
+  }
+
+  reports::CaseResult time_toy(const ToyKernel& kernel, const JobOptions& options,
+                               bool in_place = false) {
+    harness::Op op{.name = "toy", .problem = [&](const harness::Args&) {
+                     return std::make_unique<ToyProblem>(kernel, in_place);
+                   }};
+    harness::append_common_params(op.params);
+    std::vector<harness::Value> values;
+    values.reserve(op.params.size());
+    for (const harness::Param& param : op.params) values.push_back(*param.fallback);
+    const auto job = make_call_job({.test = {&op, {op.params, values}}, .id = "toy"}, options, {});
+    job->prepare();
+    job->run(bench_);
+    job->judge();
+    return job->results().at(0);
+  }
+
+  harness::Backend backend_{{.name = "emulated"}};
+  std::unique_ptr<harness::Device> device_ = backend_.make_device();
+  Bench bench_;
+};
+
+TEST_F(CallJobTest, AColdCaseRotatesThroughEqualCopiesAndAWarmOneDoesNot) {
+  for (const auto& [cache, copies] : {std::pair{"cold", 8}, std::pair{"warm", 1}}) {
+    std::set<const void*> places;
+    std::set<int32_t> last_values;
+    const reports::CaseResult result = time_toy(
+        [&](const int32_t* x, int32_t* y) {
+          places.insert({x, y});
+          last_values.insert(x[kToyLength - 1]);
+          add_one(x, y);
+        },
+        {.cache = cache, .rounds = 4});
+    EXPECT_EQ(result.state, reports::State::passed) << result.message;
+    EXPECT_EQ(result.timing->cache, cache);
+    EXPECT_EQ(result.timing->samples.size(), 4);
+    EXPECT_EQ(places.size(), 2 * copies);
+    EXPECT_EQ(last_values.size(), 1);
+  }
+}
+
+TEST_F(CallJobTest, AnOpInPlaceDoesNotDrift) {
+  for (const char* cache : {"cold", "warm"}) {
+    std::set<int32_t> first_values;
+    const reports::CaseResult result = time_toy(
+        [&](const int32_t* x, int32_t* y) {
+          first_values.insert(x[0]);
+          add_one(x, y);
+        },
+        {.cache = cache}, true);
+    EXPECT_EQ(result.state, reports::State::passed) << result.message;
+    EXPECT_EQ(first_values.size(), 2);  // fresh in a sample, and once overwritten in a lead-in
+  }
+}
+
+TEST_F(CallJobTest, OneWrongElementFails) {
+  const reports::CaseResult result = time_toy(
+      [](const int32_t* x, int32_t* y) {
+        add_one(x, y);
+        ++y[17];
+      },
+      {});
+  EXPECT_EQ(result.state, reports::State::failed);
+  expect_text(result.message, {"1 of 256", "i=17"});
+}
+
+TEST_F(CallJobTest, ACallThatWorksOnlyAtFirstFails) {
+  int calls = 0;
+  const auto lazy = [&](const int32_t* x, int32_t* y) {
+    if (++calls == 1) add_one(x, y);
+  };
+  EXPECT_EQ(time_toy(lazy, {.cache = "warm"}).state, reports::State::failed);
+}
+
+TEST_F(CallJobTest, APeersOutputDoesNotPassForOurs) {
+  bench_.peers.push_back(std::make_unique<ToyPeer>(true));
+  EXPECT_EQ(time_toy([](const int32_t*, int32_t*) {}, {.peers = true}).state,
+            reports::State::failed);
+}
+
+TEST_F(CallJobTest, APeerEntersItsFastestAlgorithmUnlessItIsWrong) {
+  bench_.peers.push_back(std::make_unique<ToyPeer>(false));
+  bench_.peers.push_back(std::make_unique<ToyPeer>(true));
+  const reports::CaseResult result = time_toy(add_one, {.cache = "warm", .peers = true});
+  EXPECT_EQ(result.state, reports::State::passed);
+  ASSERT_EQ(result.timing->peers.size(), 1);
+  EXPECT_LT(result.timing->peers[0].microseconds, 50 * result.timing->microseconds);
+  expect_text(bench_.notes.at(0), {"toy was not timed", "it wrote nonsense"});
+}
+
+TEST_F(CallJobTest, OnceMakesOneCallAndChecksIt) {
+  int calls = 0;
+  const reports::CaseResult result = time_toy(
+      [&](const int32_t* x, int32_t* y) {
+        ++calls;
+        add_one(x, y);
+      },
+      {.once = true}, true);
+  EXPECT_EQ(calls, 1);
+  EXPECT_EQ(result.state, reports::State::passed);
+  EXPECT_EQ(result.rows_checked, 1);
+  EXPECT_FALSE(result.timing);
+}
+
+}  // namespace
+}  // namespace cuinfer::perf

@@ -1,0 +1,105 @@
+// perf as a user runs it.
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "conformance/suite/select.h"
+#include "perf/tests/expect_text.h"
+#include "reports/files.h"
+#include "reports/results_file.h"
+
+namespace cuinfer::perf {
+namespace {
+
+class ProgramTest : public testing::Test {
+ protected:
+  ProgramTest() { std::filesystem::create_directories(folder_); }
+  ~ProgramTest() override { std::filesystem::remove_all(folder_); }
+
+  // With every GPU hidden. Returns the exit code.
+  int perf(const std::string& arguments) {
+    const std::string command = "CUDA_VISIBLE_DEVICES= '" CUINFER_BINARY_DIR "/bin/perf' " +
+                                arguments + " --out '" + folder_ + "/out.json' >'" + folder_ +
+                                "/log' 2>&1";
+    const int status = std::system(command.c_str());
+    log_ = reports::read_file(folder_ + "/log");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  reports::Results results() const { return reports::read_results(folder_ + "/out.json"); }
+
+  const std::string folder_ = testing::TempDir() + "/perf-program-" + std::to_string(getpid());
+  const std::string gelu_ = "--case 'bias_gelu_i8 tokens=8 features=64' ";
+  std::string log_;
+};
+
+TEST_F(ProgramTest, WithoutAGpuItTimesTheReferenceAndClaimsNoCheck) {
+  ASSERT_EQ(perf(gelu_ + "--peers --samples 3 --html '" + folder_ + "/out.html'"), 0) << log_;
+  expect_text(log_, {"CPU reference", "nothing was checked", "No peer was timed", "Wall time"});
+  const reports::CaseResult result = results().cases.at(0);
+  EXPECT_EQ(result.rows_checked, 0);
+  EXPECT_TRUE(result.runs.empty());
+  EXPECT_EQ(result.timing->samples.size(), 4);
+  EXPECT_GT(result.timing->microseconds, 0);
+  EXPECT_TRUE(std::filesystem::exists(folder_ + "/out.html"));
+}
+
+TEST_F(ProgramTest, OnTheEmulatorEveryQuickCaseIsTimedAndChecked) {
+  ASSERT_EQ(perf("--suite bert_int8 --backend emulated --samples 2 --impl all"), 0) << log_;
+  expect_text(log_, {"say nothing about a GPU"});
+  for (const reports::CaseResult& result : results().cases) {
+    EXPECT_GT(result.rows_checked, 0) << result.id;
+    EXPECT_NE(result.timing->implementation, "") << result.id;
+  }
+}
+
+TEST_F(ProgramTest, AWrongOutputIsExitOne) {
+  EXPECT_EQ(perf(gelu_ + "--backend emulated --library '" IDLE_LIBRARY "'"), 1) << log_;
+  expect_text(log_, {"failed", "wrong", "reproduce:"});
+}
+
+TEST_F(ProgramTest, AFunctionThatAnotherLibraryLacksIsNoFailure) {
+  EXPECT_EQ(perf("--case 'gemm m=8 n=8 k=8' --backend emulated --library '" IDLE_LIBRARY "'"), 2)
+      << log_;
+  EXPECT_EQ(results().cases.at(0).state, reports::State::missing);
+}
+
+TEST_F(ProgramTest, BadUsageIsExitTwo) {
+  for (const char* flags :
+       {"--cache tepid", "--cache cold", "--impl all", "--once --peers", "--samples 0",
+        "--filter nothing", "--backend emulated --impl unheard_of"}) {
+    EXPECT_EQ(perf(gelu_ + flags), 2) << flags << "\n" << log_;
+  }
+  EXPECT_EQ(perf("--case 'gemm m=-1 n=8 k=8 expect=bad_param'"), 2);
+  expect_text(log_, {"nothing to time"});
+}
+
+TEST_F(ProgramTest, AMissingGpuIsExitThreeAndNoFallback) {
+  EXPECT_EQ(perf(gelu_ + "--backend cuda"), 3) << log_;
+}
+
+TEST(PerfSuite, TimesEveryOpThatItsConformanceSuiteChecks) {
+  const auto ops_of = [](harness::Tier tier, harness::Purpose purpose) {
+    std::set<std::string> names;
+    for (const auto& entry : harness::select_cases({.suite = "bert_int8"}, tier, purpose).cases) {
+      names.insert(entry.test.op->name);
+    }
+    return names;
+  };
+  EXPECT_EQ(ops_of(harness::Tier::quick, harness::Purpose::time),
+            ops_of(harness::Tier::full, harness::Purpose::check));
+}
+
+TEST(PerfSuite, TheHeadlineCasesKeepTheirLabels) {
+  const harness::Selection selection = harness::select_cases(
+      {.suite = "bert_int8", .filters = {"headline"}}, harness::Tier::full, harness::Purpose::time);
+  // Two kinds of four products at four sizes, two attentions, eleven functions and three encoders.
+  EXPECT_EQ(selection.cases.size(), 32 + 2 + 11 + 3);
+}
+
+}  // namespace
+}  // namespace cuinfer::perf
