@@ -43,7 +43,7 @@ TEST_F(EncoderTest, CountsBertBase) {
 }
 
 TEST_F(EncoderTest, RefusesSizesThatMakeNoEncoder) {
-  for (const char* bad : {"layers=0", "heads=7", "features=-1", "misalign=all", "fill=exact"}) {
+  for (const char* bad : {"layers=0", "heads=7", "features=-1", "fill=exact"}) {
     EXPECT_THROW(synthetic(std::string("batch=1 seq_len=8 ") + bad), UsageError) << bad;
   }
   EXPECT_THROW(synthetic("batch=100000 seq_len=100000"), UsageError);

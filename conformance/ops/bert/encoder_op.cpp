@@ -9,7 +9,6 @@
 
 #include <fmt/core.h>
 
-#include "conformance/core/common_params.h"
 #include "conformance/core/errors.h"
 #include "conformance/core/fill.h"
 #include "conformance/ops/bert/encoder.h"
@@ -121,11 +120,7 @@ void check_encoder_args(const Args& args) {
       std::numeric_limits<int>::max()) {
     throw UsageError("batch * seq_len * hidden must fit an int, as the API's max_batch_dim does");
   }
-  const CommonArgs common = common_args(args);
-  if (common.expect != CUINFER_STATUS_SUCCESS || common.null != "none" ||
-      common.misalign != "none" || !args.is("fill", "realistic")) {
-    throw UsageError("expect, null, misalign and fill apply to single calls, not to bert_encoder");
-  }
+  if (!args.is("fill", "realistic")) throw UsageError("an encoder has only the realistic fill");
 }
 
 Chain synthetic_encoder(const Args& args) {
