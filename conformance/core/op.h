@@ -28,7 +28,7 @@ struct Plan {
   std::vector<TensorSpec> tensors;
   int64_t rows = 0;       // independent parts of the result: the unit of threads and of sampling
   double operations = 0;  // two for each multiply-add; zero for an op that only moves memory
-  double bytes = 0;       // each tensor counted once, however often it is read or written
+  double bytes = 0;       // each tensor once; one updated in place, once read and once written
   Type compute_type = Type::f32;  // whose ceiling `operations` is held against
   std::string guess;              // the guessed rule of the API that the case rests on, if any
 };

@@ -27,8 +27,9 @@ CUINFER_BEGIN_DECLARATIONS
  * [B,S,H]. With w = tokens[b,s] and c = sqrt(H) if scaled, else 1:
  *   output[b,s,j] = token_emb[w,j] * (d * c) + pos_emb[s,j], or 0 if w is pad_id
  *   pad_mask[b,s] = 1 if w is pad_id, else 0
- * Other token ids must be in the vocabulary. lang_emb and lang_id are not read, and a multilg_type
- * other than 0 is NOT_SUPPORTED. pad_mask is int32; in the _M8I form it is int8 (a guess). */
+ * Other token ids must be in the vocabulary, which is not checked. lang_emb and lang_id are not
+ * read, and a multilg_type other than 0 is NOT_SUPPORTED. pad_mask is int32; in the _M8I form it is
+ * int8 (a guess). It is written even if H is 0. */
 cuinferStatus_t cuinferEncEmbI8I(const void* token_emb, const void* pos_emb, const void* tokens,
                                  void* output, void* pad_mask, int pad_id, int batch_size,
                                  int seq_len, int hidden_dim, cudaStream_t stream,
@@ -46,7 +47,7 @@ cuinferStatus_t cuinferEncEmbI8I_M8I(const void* token_emb, const void* pos_emb,
  *   r = (is_post_ln ? y : x) + residual_bias
  * residual_bias is no part of x: it is the bias of the next projection, added in advance. scale,
  * bias, residual_bias and colsum are fp16 [H]; the last two may be NULL for 0. An int8 output may
- * be the int8 input if their layouts agree. */
+ * be the input if that is int8 too and their layouts agree. */
 
 /* x = input (fp16), and r replaces it. */
 cuinferStatus_t cuinferLayernormResualI8O(int token_num, int hidden_size, cudaStream_t stream,
@@ -100,8 +101,8 @@ cuinferStatus_t cuinferResidualBiaslnI32I(const void* input, const void* scale, 
 /* Splits the fused projection into heads. ori_qkv is int8 [T,3,N,D], which in_col32 sees as [T,3H].
  * qkv_bias is fp16 [3,N,D], or NULL for 0. S is batch_seq_len. For p = query, key, value:
  *   out_p[b,n,s,e] = Q(d * ori_qkv[t,p,n,e] + qkv_bias[p,n,e]; q)
- * out_p starts at new_qkv + p * max_batch_dim. That spacing is at least T * H; gaps are untouched.
- */
+ * out_p starts at new_qkv + p * max_batch_dim. That spacing must be at least T * H, and the gaps
+ * are left untouched. */
 cuinferStatus_t cuinferArrangeEncselfQkvI8II8O(int batch_token_num, int hidden_size,
                                                cudaStream_t stream, const void* ori_qkv,
                                                const void* qkv_bias, void* new_qkv,
@@ -122,7 +123,7 @@ cuinferStatus_t cuinferArrangeEncselfQkvSepI8II8O(int batch_token_num, int hidde
  * Masked keys give 0, and so does a row with every key masked. Padded queries are computed like any
  * other. The mask may be NULL. 1 / sqrt(D) is left to the caller.
  * In the I8 form correlation and the mask are int8, and outputs may be correlation. In the I32 form
- * both are int32 (for the mask, a guess). */
+ * both are int32 (for the mask, a guess), and outputs that is correlation gives BAD_PARAM. */
 cuinferStatus_t cuinferCorrelationSoftmaxEncselfI8II8O(int batch_size, int batch_seq_len,
                                                        int head_num, cudaStream_t stream,
                                                        void* correlation,
@@ -156,7 +157,8 @@ cuinferStatus_t cuinferBiasGeluI8II8O(int batch_token_num, cudaStream_t stream, 
  *   c[i,e] = Q(sum over j of P[i,j] * v[j,e]; smax * vmax / (127 * rmax))
  * The scalars are ranges (amax), finite and positive: of q, k and v, of the probabilities (smax),
  * of the logits after 1 / sqrt(D) (qkmax) and of the result (rmax). P is not normalised again after
- * its rounding: with smax = 1, even attention over more than 254 keys gives all zeros. */
+ * its rounding: with smax = 1, even attention over more than 254 keys gives all zeros. A
+ * probability that is within fp32 error of a tie may be rounded either way. */
 cuinferStatus_t cuinferFusedMultiHeadAttentionI8(cudaStream_t stream, void* q, void* k, void* v,
                                                  void* mask, void* c, int batch_size, int head_num,
                                                  int seq_len, int head_dim, float qmax, float kmax,
@@ -164,10 +166,12 @@ cuinferStatus_t cuinferFusedMultiHeadAttentionI8(cudaStream_t stream, void* q, v
 
 /* The best tag path of a linear-chain CRF with K >= 1 tags. emissions E is fp32 [B,S,K],
  * transitions A fp32 [K,K] (from row to column), start and end fp32 [K]. Only output, int32 [B,S],
- * is written. score_0[j] = start[j] + E[0,j];  score_s[j] = max over i of ((score_s-1[i] + A[i,j])
- * + E[s,j]) The last tag maximises score_L-1[j] + end[j]. Ties go to the lowest tag; positions from
- * L on get 0. Guess: mask is int8 [B,S] of either polarity, and L is the length of the leading run
- * that is zero or non-zero like mask[b,0]. A NULL mask gives L = S. */
+ * is written. If that is not empty, a num_tags of 0 is BAD_PARAM.
+ *   score[0,j] = start[j] + E[0,j]
+ *   score[s,j] = max over i of ((score[s-1,i] + A[i,j]) + E[s,j])
+ * The last tag maximises score[L-1,j] + end[j]. Ties go to the lowest tag; positions from L on get
+ * 0. Guess: mask is int8 [B,S] of either polarity, and L is the length of the leading run that is
+ * zero or non-zero like mask[b,0]. A NULL mask gives L = S. */
 cuinferStatus_t cuinferViterbiDecode(cudaStream_t stream, int batch_size, int seq_len, int num_tags,
                                      void* emissions, void* mask, void* start_transitions,
                                      void* transitions, void* end_transitions, void* output);

@@ -64,13 +64,13 @@ typedef struct cuinferContext* cuinferHandle_t;
 size_t cuinferGetVersion(void);
 size_t cuinferGetCudartVersion(void);
 
-/* CUINFER_MAJOR, CUINFER_MINOR or CUINFER_PATCHLEVEL. */
+/* CUINFER_MAJOR, CUINFER_MINOR or CUINFER_PATCHLEVEL. Any other type is NOT_SUPPORTED. */
 cuinferStatus_t cuinferGetProperty(libraryPropertyType type, int* value);
 
 /* The status's name as static text, or "CUINFER_UNKNOWN_STATUS". */
 const char* cuinferGetErrorString(cuinferStatus_t status);
 
-/* A new handle uses the default stream. Destroying NULL does nothing. */
+/* A new handle needs a usable GPU, and uses the default stream. Destroying NULL does nothing. */
 cuinferStatus_t cuinferCreate(cuinferHandle_t* handle);
 cuinferStatus_t cuinferDestroy(cuinferHandle_t handle);
 

@@ -22,13 +22,13 @@ typedef enum {
 
 /* The bias and the activation.
  * - FLOATBIAS is fp32. HALFBIAS is fp16, but bf16 if B or C is bf16, and fp32 if C is int8.
- * - GELU is the tanh form, x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))). SILU is x *
- * sigmoid(x). RELU is max(x, 0), which makes NaN 0.
+ * - GELU is the tanh form, x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))).
+ * - SILU is x * sigmoid(x). RELU is max(x, 0), which makes NaN 0.
  * - Guess: ROW_OUT is a plain bias of C's type, or fp32 if C is an integer.
  * - Guess: TRANSPOSE keeps c(i,j) at C[j + i * ldc], with ldc >= n. The bias still follows i.
  * - Guess: the SPECIAL_INT8 options need int8 A, B and C, and do not read C. beta is the output
  *   scale, with 0 taken as 1: c = Q(act(alpha * sum + bias[i]); beta). So the activation sees real
- *   values and not output codes.
+ *   values and not output codes. With other types they are NOT_SUPPORTED.
  * - Guess: options 6 to 11 and 13 to 17 mean what their names say. */
 typedef enum {
   CUINFER_BLAS_GEMM_CUSTOM_NONE = 0,
@@ -59,7 +59,8 @@ typedef enum {
  *   a(i,l) = A[i + l * lda], lda >= m (OP_N)  or  A[l + i * lda], lda >= k (OP_T)
  *   b(l,j) = B[l + j * ldb], ldb >= k (OP_N)  or  B[j + l * ldb], ldb >= n (OP_T)
  *   c(i,j) = C[i + j * ldc], ldc >= m
- * Batch g adds g * stride to each. A zero stride shares A or B; one batch ignores the strides.
+ * Batch g adds g * stride to each. One batch ignores the strides. With several, a zero stride
+ * shares A or B, and a negative stride or a strideC of 0 is BAD_PARAM.
  * A linear layer Y[T,out] = X[T,in] * W[out,in]^T is (OP_T, OP_N) with m = out, n = T, k = in,
  * A = W, B = X, lda = ldb = in and ldc = out.
  *
@@ -77,9 +78,9 @@ typedef enum {
  * and saturates, except that two cases stay in wrapping integers throughout: scaleType 32I, and
  * option NONE with alpha 1 and beta 0 or 1.
  *
- * customDevicePtr is the bias: m values on the device, shared by all batches. With beta = 0, C is
- * not read. With k = 0 the sum is 0, and A and B may be NULL. The work goes on `stream`, whichever
- * stream the handle holds. */
+ * customDevicePtr is the bias: m values on the device, shared by all batches. An option with a bias
+ * requires it, and the others ignore it. With beta = 0, C is not read. With k = 0 the sum is 0, and
+ * A and B may be NULL. The work goes on `stream`, whichever stream the handle holds. */
 cuinferStatus_t cuinferCustomGemm(
     cuinferHandle_t handle, cudaStream_t stream, cuinferPointerMode_t ptrMode,
     cuinferOperation_t transa, cuinferOperation_t transb, int m, int n, int k, const void* alpha,
@@ -90,7 +91,8 @@ cuinferStatus_t cuinferCustomGemm(
     const void* customDevicePtr, cuinferGEMMCustomOption_t customOption);
 
 /* The same function. `workspace` is device scratch of the size given below, which lets a long sum
- * with few outputs be split across the GPU. NULL always works. */
+ * with few outputs be split across the GPU. NULL always works. It is used only for a single batch,
+ * and only if it is aligned to 4 bytes. */
 cuinferStatus_t cuinferCustomGemmEx(
     cuinferHandle_t handle, cudaStream_t stream, cuinferPointerMode_t ptrMode,
     cuinferOperation_t transa, cuinferOperation_t transb, int m, int n, int k, const void* alpha,

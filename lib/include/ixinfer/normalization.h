@@ -11,8 +11,8 @@
 
 CUINFER_BEGIN_DECLARATIONS
 
-/* y = LN(x), both [n,c]. scale and bias are [c], of the input's type. compute_type changes nothing.
- * y may be x if their types agree. */
+/* y = LN(x), both [n,c]. scale and bias are [c], of the input's type. compute_type must be one of
+ * the three types, and changes nothing. y may be x if their types agree. */
 cuinferStatus_t cuinferLayerNorm(cuinferHandle_t handle, const void* x, void* y,
                                  cuinferDataType_t data_in_type, cuinferDataType_t compute_type,
                                  cuinferDataType_t data_out_type, int n, int c, const void* scale,
@@ -44,9 +44,10 @@ typedef enum {
 
 /* Guess: all of this.
  * p = softmax(sx * x), or its logarithm; y = nearest_even(p / sy) + z, clamped to the full range of
- * y's type. x and y are INT8 or UINT8, with equal dimensions and any strides. quant_scale is two
- * host floats (sx, sy), finite and positive: the step sizes of x and y, which is not the convention
- * of bert.h. zero_point is one host int32, z; NULL is 0. y may be x if the descriptors agree. */
+ * y's type. x and y are INT8 or UINT8 (others are NOT_SUPPORTED), with equal dimensions and any
+ * strides. quant_scale is two host floats (sx, sy), finite and positive: the step sizes of x and y,
+ * which is not the convention of bert.h. zero_point is one host int32, z; NULL is 0. y may be x if
+ * their strides agree. */
 cuinferStatus_t cuinferDeQuantSoftmaxForwardQuant(
     cuinferHandle_t handle, cuinferSoftmaxAlgorithm_t algo, cuinferSoftmaxMode_t mode,
     const void* quant_scale, const cuinferTensorDescriptor_t xDesc, const void* x,

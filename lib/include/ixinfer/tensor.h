@@ -37,7 +37,7 @@ typedef enum {
 cuinferStatus_t cuinferCreateTensorDescriptor(cuinferTensorDescriptor_t* tensorDesc);
 cuinferStatus_t cuinferDestroyTensorDescriptor(cuinferTensorDescriptor_t tensorDesc);
 
-/* Packed tensors, of rank 4 to CUINFER_DIM_MAX. A dimension may be 0. */
+/* Packed tensors. A dimension may be 0. A rank outside 4 to CUINFER_DIM_MAX is NOT_SUPPORTED. */
 cuinferStatus_t cuinferSetTensor4dDescriptor(cuinferTensorDescriptor_t tensorDesc,
                                              cuinferTensorFormat_t format,
                                              cuinferDataType_t dataType, int n, int c, int h,
@@ -47,7 +47,7 @@ cuinferStatus_t cuinferSetTensorNdDescriptorEx(cuinferTensorDescriptor_t tensorD
                                                cuinferDataType_t dataType, int nbDims,
                                                const int dimA[]);
 
-/* Tensors with strides of the caller's choice, which must be positive. */
+/* The same ranks and dimensions, with strides of the caller's choice, which must be positive. */
 cuinferStatus_t cuinferSetTensor4dDescriptorEx(cuinferTensorDescriptor_t tensorDesc,
                                                cuinferDataType_t dataType, int n, int c, int h,
                                                int w, int nStride, int cStride, int hStride,
