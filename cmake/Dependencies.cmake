@@ -1,7 +1,10 @@
 # Everything that the build takes from the machine.
 
 # The public headers use CUDA's types, so even a build without device code needs the toolkit.
+# CMake 3.25.1's module fails on a toolkit without nvToolsExt if the project asks for 3.25.
+set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
 find_package(CUDAToolkit 12.4 REQUIRED)
+set(CMAKE_MINIMUM_REQUIRED_VERSION 3.25)
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 find_package(fmt REQUIRED)
