@@ -206,6 +206,18 @@ void add_model_notes(const BertFolder& folder, const TokenizedText& text,
   }
 }
 
+// A call that the forced implementation refuses goes to another, so it may not have run at all.
+void require_forced_to_have_run(const std::string& forced, const reports::Results& results) {
+  if (forced.empty() || results.not_run > 0) return;
+  for (const reports::CaseResult& batch : results.cases) {
+    if (batch.state != reports::State::passed ||
+        std::ranges::count(batch.runs, forced, &reports::Run::implementation) > 0) {
+      return;
+    }
+  }
+  throw UsageError(fmt::format("--impl {}: it accepts none of this model's calls", forced));
+}
+
 }  // namespace
 
 void run_model(const ModelRequest& request, Device& device, reports::Results& results) {
@@ -249,8 +261,23 @@ void run_model(const ModelRequest& request, Device& device, reports::Results& re
                             batch.sentences.size(), batch.seq_len());
     result.label = summary.name;
   }
+  require_forced_to_have_run(request.implementation, results);
   summary.layers = run.layers();
   results.model = std::move(summary);
+}
+
+std::vector<std::string> model_files(const std::filesystem::path& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name == "config.json" || name == "tokenizer_config.json" || name == "vocab.txt" ||
+        name.ends_with(".safetensors") || name.ends_with(".safetensors.index.json")) {
+      files.push_back(entry->path().string());
+    }
+  }
+  return files;
 }
 
 std::string model_table(const reports::ModelResult& model) {

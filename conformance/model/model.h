@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "conformance/core/backend.h"
 #include "reports/results.h"
@@ -24,6 +25,9 @@ inline constexpr char kDefaultModelText[] = "text/english.txt";  // under config
 // sentences, which passes if every call agrees with the int8 reference. Drift fails nothing.
 // Throws UsageError for a folder or text that cannot be used, and MissingSymbol.
 void run_model(const ModelRequest& request, Device& device, reports::Results& results);
+
+// The files of the folder that a run may read, so that no output replaces one. Never throws.
+std::vector<std::string> model_files(const std::filesystem::path& folder);
 
 // The layers as a table for the terminal, ending in a newline.
 std::string model_table(const reports::ModelResult& model);

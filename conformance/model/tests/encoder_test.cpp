@@ -24,9 +24,11 @@ Chain synthetic(const std::string& arguments) {
 
 class EncoderTest : public testing::Test {
  protected:
-  reports::Results run(const TinyModel& tiny, std::string_view text) {
+  reports::Results run(const TinyModel& tiny, std::string_view text, const char* forced = "") {
     reports::Results results;
-    run_model({.folder = tiny.write(), .text = tiny.write_file("text", text)}, *device_, results);
+    run_model(
+        {.folder = tiny.write(), .text = tiny.write_file("text", text), .implementation = forced},
+        *device_, results);
     return results;
   }
 
@@ -145,6 +147,24 @@ TEST_F(EncoderTest, TakesZeroWeightsButNoValueBeyondFp16) {
   EXPECT_LT(run(tiny, "The cat sat.").model->layers.at(2).relative_error, 0.04);
   tiny.tensors["encoder.layer.0.output.dense.bias"].values[0] = 1e6;
   EXPECT_THROW(run(tiny, "The cat sat."), UsageError);
+}
+
+TEST_F(EncoderTest, AForcedImplementationThatNeverRunsIsNoPass) {
+  const TinyModel tiny;
+  EXPECT_EQ(run(tiny, "The cat sat.", "gemm_mma_128x128").cases.at(0).state, State::passed);
+  EXPECT_THROW(run(tiny, "The cat sat.", "gemm_fp32"), UsageError);
+}
+
+TEST(ModelFiles, AreThoseThatARunReads) {
+  const TinyModel tiny;
+  const std::filesystem::path folder = tiny.write();
+  const std::filesystem::path earlier_results = tiny.write_file("results.json", "");
+  const std::vector<std::string> files = model_files(folder);
+  for (const char* name : {"config.json", "vocab.txt", "model.safetensors"}) {
+    EXPECT_EQ(std::ranges::count(files, (folder / name).string()), 1) << name;
+  }
+  EXPECT_EQ(std::ranges::count(files, earlier_results.string()), 0);
+  EXPECT_TRUE(model_files("").empty());
 }
 
 TEST(Drift, IsCosineByTokenAndErrorOverAll) {
