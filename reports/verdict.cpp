@@ -89,6 +89,12 @@ std::vector<std::string> caveats_of(const Results& results) {
   mention(results.left_out_by_filter, "Left out by filters");
   mention(sampled, "Checked on a sample of rows");
   mention(guessed, "Resting on a guess about what the API means");
+  if (results.model && !results.model->layers.empty()) {
+    const LayerResult& last = results.model->layers.back();
+    caveats.push_back(fmt::format(
+        "The verdict ignores drift from the fp32 model: {:.1f}% relative error after {}.",
+        100 * last.relative_error, last.name));
+  }
   caveats.insert(caveats.end(), results.notes.begin(), results.notes.end());
   return caveats;
 }
@@ -131,7 +137,10 @@ Verdict verdict_of(const Results& results) {
 
   const OutcomeTraits& traits = traits_of(verdict.outcome);
   verdict.exit_code = traits.exit_code;
-  verdict.headline = fmt::format("{} on {}", traits.headline, place_of(results.machine));
+  // The reference is not compared with itself, so it has nothing to pass.
+  const bool only_timed = verdict.outcome == Outcome::passed && results.machine.backend == "cpu";
+  verdict.headline =
+      fmt::format("{} on {}", only_timed ? "Timed" : traits.headline, place_of(results.machine));
   verdict.counts = counts_text(results, verdict);
   verdict.caveats = caveats_of(results);
   return verdict;

@@ -49,7 +49,8 @@ function filterForm() {
       filterMenu('run', 'All runs', runs.map((run, index) => [index, runTitle(run)])),
       filterMenu('state', 'All states', states),
       filterMenu('op', 'All ops', valuesOf('op').map(op => [op, op])),
-      filterMenu('types', 'All types', valuesOf('types').map(types => [types, types])),
+      filterMenu('types', 'All types', valuesOf('column').sort(byTypes).map(
+          types => [types, typesText(types)])),
       menu('order', 'Order', Object.entries(kOrders).map(([key, [text]]) => [key, text])));
 }
 
@@ -62,7 +63,7 @@ function listCases() {
   const found = allCases
       .filter(result => !run || result.source === runs[run])
       .filter(result => !state || (state === 'failing' ? result.failing : result.state === state))
-      .filter(result => (!op || result.op === op) && (!types || result.types === types))
+      .filter(result => (!op || result.op === op) && (!types || result.column === types))
       .filter(searchFor(search))
       .sort((a, b) => rank(b) - rank(a));
   const narrowed = found.length < allCases.length;

@@ -17,10 +17,9 @@ function legend(entries) {
 // Columns of {count, label, tone}. Heights are logarithmic, so one wrong element in a million shows.
 function columnChart(columns) {
   const tallest = Math.log1p(largest(columns.map(column => column.count)));
-  const brief = new Intl.NumberFormat('en-US', {notation: 'compact'});
   return h('div.columns', columns.map(column => h(
       'div', {title: `${column.label}: ${count(column.count)}`},
-      h('span.number', column.count > 0 && brief.format(column.count)),
+      h('span.number', column.count > 0 && brief(column.count)),
       h(`i.${column.tone}`, {style: `height:${110 * clamp(Math.log1p(column.count) / tallest)}px`}),
       h('span.label', column.label))));
 }
@@ -41,7 +40,7 @@ function heatMap({rows, columns, wrong_share: shares}) {
 
 // Round values that cover low to high.
 function ticksFor(low, high) {
-  const rough = (high - low || 1) / 4;
+  const rough = (high - low || 1) / 6;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find(factor => factor * power >= rough);
   const first = Math.floor(low / step + 1e-9);

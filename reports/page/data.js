@@ -5,6 +5,7 @@ const kStateNames = {
   passed: 'passed', failed: 'failed', known_failure: 'known failure', vacuous: 'vacuous',
   unsupported: 'unsupported', missing: 'missing', skipped: 'skipped',
 };
+const kNoOutput = 'refused or empty';
 
 // Fills in `object` in place. A default's type says what the key holds.
 function complete(object, defaults) {
@@ -68,6 +69,9 @@ function completeCase(result, run, failing) {
   result.tone = failing ? 'bad' : result.state === 'passed' ? run.passTone : 'warn';
   const outputs = result.runs.flatMap(call => call.outputs).filter(output => output.judged);
   result.share = outputs.length ? largest(outputs.map(shareOf)) : null;
+  // That a call rightly refuses f64 must not look like a pass in f64.
+  const noOutput = result.state === 'passed' && result.runs.length > 0 && outputs.length === 0;
+  result.column = noOutput ? kNoOutput : result.types;
 }
 
 function completeModel(model) {
@@ -102,4 +106,5 @@ function completeRun({results, verdict, failing = [], timing_groups = [], seed})
 const embedded = JSON.parse(document.getElementById('data').textContent);
 const shareEdges = embedded.share_edges;
 const runs = embedded.runs.map(completeRun);
+const checkedRuns = runs.filter(run => run.cases.length > 0 && run.program !== 'perf' && !run.model);
 const allCases = runs.flatMap(run => run.cases);

@@ -1,5 +1,7 @@
 // One case: a line in a list, and all that is known about it once opened.
 
+const kMostOpenCalls = 12;
+
 function worstElements(output) {
   const error = element => Math.abs(element.got - element.expected);
   return figure('Worst elements', table([
@@ -8,7 +10,7 @@ function worstElements(output) {
     ['Got', element => digits(element.got, 10), 'number.bad'],
     ['Off by', element => digits(error(element)), 'number'],
     ['Bound', element => digits(element.bound), 'number'],
-  ], output.worst), 'Expected values are unrounded; the bound is on top of the output\'s rounding.');
+  ], output.worst), 'Expected is unrounded; the bound adds to the output\'s rounding.');
 }
 
 function errorHistogram(output) {
@@ -33,11 +35,34 @@ function errorMap({map, axes, shape}) {
 
 const callName = call => [call.step, call.implementation].filter(Boolean).join(' · ') || 'the library';
 
-function wrongOutput(call, output) {
+// A call's message without its list of elements, which the page shows as a table.
+const faultOf = call =>
+  call.message.split('\n').map(line => line.trim()).filter(line => line && line[0] !== '[').join('; ');
+
+const faultyCalls = result =>
+  result.state === 'failed' ? result.runs.filter(call => !call.passed && faultOf(call)) : [];
+
+// Says each fault once, however many implementations have it.
+function faultSummary(result) {
+  const faulty = faultyCalls(result);
+  if (faulty.length === 0) return result.message && h(`p.message.${result.tone}`, result.message);
+  const names = calls => h('code', calls.map(callName).join(', '));
+  const passed = result.runs.filter(call => call.passed && !call.step);
+  return h(
+      'div.message.faults.bad',
+      pagedList([...groupBy(faulty, faultOf)],
+                ([fault, calls]) => h('p', h('b', fault), names(calls)), 3),
+      passed.length > 0 && h('p', h('b', 'passed on'), names(passed)),
+      disclosure('fold', 'As the terminal shows it', () => h('pre', result.message)));
+}
+
+// Of calls whose output is wrong in just the same way.
+function wrongOutput(alike) {
+  const [{output}] = alike;
   return h(
       'div.wrong',
-      h('p', h('b', callName(call)), `: ${count(output.wrong)} of ${count(output.judged)} `,
-        'elements of ', h('code', output.name), ' are wrong.'),
+      h('p', `${count(output.wrong)} of ${count(output.judged)} elements of `, h('code', output.name),
+        ' are wrong on ', h('code', alike.map(({call}) => callName(call)).join(', '))),
       h('div.panels',
         output.worst.length > 0 && worstElements(output),
         output.histogram.length > 0 && errorHistogram(output),
@@ -47,6 +72,7 @@ function wrongOutput(call, output) {
 function callTable(result) {
   const rows = result.runs.flatMap(call =>
     (call.outputs.length ? call.outputs : [null]).map((output, i) => ({call, output, first: !i})));
+  const explained = new Set(faultyCalls(result));
   const ofCall = content => ({call, first}) => first && content(call);
   const ofOutput = content => ({output}) => output && content(output);
   const verdict = call => h(`span.pill.${call.passed ? result.source.passTone : 'bad'}`,
@@ -61,7 +87,8 @@ function callTable(result) {
     ['Wrong', ofOutput(output => output.wrong > 0 && count(output.wrong)), 'number.bad'],
     ['Worst error over bound', ofOutput(output => shareMeter(shareOf(output)))],
     ['Mean signed error', ofOutput(output => digits(output.mean_signed_error, 2)), 'number'],
-    ['Message', ofCall(call => call.message !== result.message && call.message)],
+    ['Message', ofCall(call =>
+      !explained.has(call) && call.message !== result.message && call.message)],
   ], rows);
 }
 
@@ -87,16 +114,19 @@ function timingFacts(timing) {
 function caseDetails(result) {
   const sampled = result.rows_checked > 0 && result.rows_checked < result.rows;
   const wrong = result.runs.flatMap(call =>
-    call.outputs.filter(output => output.wrong > 0).map(output => [call, output]));
+    call.outputs.filter(output => output.wrong > 0).map(output => ({call, output})));
+  const alike = [...groupBy(wrong, ({output}) => JSON.stringify(output)).values()];
+  const calls = result.runs.length;
   return [
-    result.message && h(`p.message.${result.tone}`, result.message),
+    faultSummary(result),
     result.reproduce && commandLine(result.reproduce),
-    wrong.length > 0 && pagedList(wrong, pair => wrongOutput(...pair), 3),
-    result.runs.length > 0 && callTable(result),
+    alike.length > 0 && pagedList(alike, wrongOutput, 2),
+    calls > 0 && disclosure('fold', counted(calls, 'call'), () => callTable(result),
+                            !result.failing && calls <= kMostOpenCalls),
     facts([
       ...timingFacts(result.timing),
       ['Label', result.label],
-      ['Types', result.types],
+      ['Types', typesText(result.types)],
       ['Rests on a guess', result.guess],
       ['Sampled', sampled && `${count(result.rows_checked)} of ${counted(result.rows, 'row')}`],
       ['Run', runTitle(result.source)],
@@ -106,12 +136,18 @@ function caseDetails(result) {
 
 function caseRow(result, open = false) {
   const [op] = result.id.split(' ', 1);
+  const [faulty] = faultyCalls(result);
+  const reason = faulty ? `${callName(faulty)}: ${faultOf(faulty)}` :
+                          result.state !== 'passed' && result.message.split('\n', 1)[0];
   const summary = [
     h(`span.pill.${result.tone}`, kStateNames[result.state]),
     h('span.id', h('b', op), result.id.slice(op.length)),
+    reason && h('span.reason.quiet', reason),
     h('span.quiet.place', !result.source.onGpu && result.source.place),
     h('span.number', result.timing && duration(result.timing.microseconds)),
-    result.share === null ? h('span') : shareMeter(result.share),
+    // A meter at zero beside a failure of another kind would only mislead.
+    result.share === null || (result.failing && result.share <= 1) ? h('span') :
+        shareMeter(result.share),
   ];
   return disclosure('case', summary, () => caseDetails(result), open);
 }
@@ -119,5 +155,5 @@ function caseRow(result, open = false) {
 function failureBlocks() {
   const failures = allCases.filter(result => result.failing);
   return [failures.length > 0 &&
-          h('div.card.flush', pagedList(failures, (result, i) => caseRow(result, i < 2), 10))];
+          h('div.card.flush', pagedList(failures, (result, i) => caseRow(result, i === 0), 10))];
 }

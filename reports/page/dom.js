@@ -65,7 +65,8 @@ function pagedList(items, draw, pageSize) {
     const first = list.children.length;
     list.append(...items.slice(first, first + pageSize).map((item, i) => draw(item, first + i)));
     const left = items.length - list.children.length;
-    more.textContent = `Show ${Math.min(left, pageSize)} more of ${count(left)}`;
+    more.textContent =
+        left > pageSize ? `Show ${pageSize} more of ${count(left)}` : `Show the last ${left}`;
     more.hidden = left === 0;
   }
   showPage();

@@ -3,9 +3,11 @@
 const wholeNumbers = new Intl.NumberFormat('en-US');
 const compactNumbers = new Intl.NumberFormat(
     'en-US', {notation: 'compact', compactDisplay: 'long', maximumSignificantDigits: 3});
+const briefNumbers = new Intl.NumberFormat('en-US', {notation: 'compact', maximumSignificantDigits: 3});
 
 const count = number => wholeNumbers.format(number);
 const roughly = number => number < 1e6 ? count(number) : compactNumbers.format(number);
+const brief = number => briefNumbers.format(number);
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 
 function digits(number, precision = 3) {
@@ -38,5 +40,10 @@ function percent(share) {
   return `${Math.round(share * 100)}%`;
 }
 
-const shareText = share => share <= 1 ? percent(share) :
-    Number.isFinite(share) ? `${digits(share)}×` : digits(share);
+function shareText(share) {
+  if (share <= 1) return percent(share);
+  if (!Number.isFinite(share)) return digits(share);
+  return share < 1e12 ? `${brief(share)}×` : `${digits(share, 1)}×`;
+}
+
+const typesText = types => types.replace('>', '\u00a0→\u00a0');

@@ -3,15 +3,17 @@
 const sections = [
   {id: 'verdict', name: 'Verdict', blocks: verdictBlocks},
   {id: 'failures', name: 'Failures', title: 'Failures', blocks: failureBlocks,
-   lead: 'Each comes with a command that runs it alone.'},
+   lead: 'Open one for its wrong elements and a command that runs it alone.'},
   {id: 'coverage', name: 'Coverage', title: 'Ops by type', blocks: matrixBlocks,
-   lead: 'Cases that passed, or after a cross those that failed. Choose a cell to list its cases.'},
+   lead: 'Cases by input and output type: ✓ counts passes, and ✕ failures. “Refused or empty” ' +
+         'cases expect an error status or no work. Choose a cell to list its cases.'},
   {id: 'margins', name: 'Error', title: 'Error as a share of the bound', blocks: marginBlocks,
    lead: 'Every element has its own derived bound. The bars count outputs by their worst element, ' +
          'and past the line is a failure. “One answer” is the share of elements whose bound ' +
          'allows a single value.'},
   {id: 'timing', name: 'Timing', title: 'Timing', blocks: timingBlocks,
-   lead: 'Bars show speed, so longer is faster. The output of every timed call was checked.'},
+   lead: 'Bars show speed, so longer is faster. Choose a label for its chart, and a row for ' +
+         'its samples and command.'},
   {id: 'model', name: 'Model', title: 'Real model', blocks: modelBlocks,
    lead: 'Agreement says that the library computes int8 correctly, and decides the verdict. ' +
          'Drift is what int8 itself costs this model.'},

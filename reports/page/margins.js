@@ -1,19 +1,19 @@
-// How much of its error bound each op uses, on each implementation.
+// How much of its error bound each op uses, in all or on each implementation.
 
 const kMarginBins = 40;
 
-function marginRows(run) {
+function marginRows(run, byImplementation) {
   const entries = run.cases.flatMap(result => result.runs.flatMap(call =>
     call.outputs.filter(output => output.judged).map(output => ({result, call, output}))));
-  const groups = groupBy(entries, ({result, call}) =>
-    `${result.op}\n${call.step ? '' : call.implementation}`);
+  const nameOf = call => !byImplementation ? '' : call.step ? 'every call' : call.implementation;
+  const groups = groupBy(entries, ({result, call}) => `${result.op}\n${nameOf(call)}`);
   const ops = distinct(run.cases.map(result => result.op));
   return [...groups.values()].map(group => {
     const outputs = group.map(entry => entry.output);
     const [{result, call}] = group;
     return {
       op: result.op,
-      implementation: call.step ? 'every call' : call.implementation,
+      implementation: nameOf(call),
       shares: outputs.map(shareOf),
       judged: sum(outputs.map(output => output.judged)),
       exact: sum(outputs.map(output => output.exact)),
@@ -55,8 +55,13 @@ function marginTable(run, rows) {
 }
 
 function marginBlocks() {
-  return checkedRuns().map(run => {
-    const rows = marginRows(run);
-    return rows.length > 0 && h('div.card', runHeading(run), marginTable(run, rows));
+  return checkedRuns.map(run => {
+    const rows = marginRows(run, false);
+    const holder = h('div', marginTable(run, rows));
+    const redraw = ({target}) =>
+      holder.replaceChildren(marginTable(run, marginRows(run, target.checked)));
+    const choice = h('label.choice', h('input', {type: 'checkbox', onchange: redraw}),
+                     'By implementation');
+    return rows.length > 0 && h('div.card', h('div.heading', runHeading(run), choice), holder);
   });
 }

@@ -1,7 +1,7 @@
 // A real model: agreement with the int8 reference, and drift from fp32, layer by layer.
 
 function driftCharts(layers) {
-  const labels = layers.map(layer => layer.name.match(/\d+$/)?.[0] ?? layer.name);
+  const labels = layers.map(layer => layer.name.match(/\d+$/)?.[0] ?? `${layer.name.slice(0, 3)}.`);
   const line = (name, key, classes) => ({name, classes, values: layers.map(layer => layer[key])});
   return h(
       'div.panels.pair',
@@ -22,9 +22,9 @@ function layerTable(run) {
     ['With the int8 reference', agreement],
     ['Elements', layer => count(layer.judged), 'number'],
     ['Worst error over bound', layer => shareMeter(shareOf(layer))],
-    ['Mean cosine', layer => layer.mean_cosine.toFixed(5), 'number'],
-    ['Worst cosine', layer => layer.worst_cosine.toFixed(5), 'number'],
-    ['Relative error', layer => `${(100 * layer.relative_error).toFixed(2)}%`, 'number'],
+    ['Mean cosine', layer => layer.mean_cosine.toFixed(4), 'number'],
+    ['Worst cosine', layer => layer.worst_cosine.toFixed(4), 'number'],
+    ['Relative error', layer => `${(100 * layer.relative_error).toFixed(1)}%`, 'number'],
   ], run.model.layers);
 }
 

@@ -1,6 +1,6 @@
 // Timings: the card's ceilings, geometric means by label, and a chart of each label's cases.
 
-const kOpenTimingRows = 400;  // with more timed cases than this, the charts start closed
+const kOpenTimingRows = 60;  // charts start open until this many cases show
 const kPeerColours = 4;
 
 function ceilingTiles(run) {
@@ -26,7 +26,8 @@ function speedupBar(peer) {
 
 function meansTable(run, openChart) {
   return table([
-    ['Label', group => h('button.link', {onclick: () => openChart(group.name)}, group.name)],
+    ['Label', group => h('button.link', {onclick: () => openChart(group.name)}, group.name),
+     'label'],
     ['Cases', group => count(group.cases), 'number'],
     ['Time', group => duration(group.microseconds), 'number'],
     ['Share of ceiling', ({ceiling_share: share}) => share > 0 && meter(share, percent(share))],
@@ -53,8 +54,17 @@ function chartUnit(results) {
   };
 }
 
+// A chain names all that it ran, with a + between them. Its details list them.
+function implementationText({implementation}) {
+  const parts = implementation.split('+').length;
+  return parts > 1 ? counted(parts, 'implementation') : implementation;
+}
+
+const cachesOf = results => distinct(results.map(({timing}) => timing.cache)).filter(Boolean);
+
 function timingChart(results, peerNames) {
   const [shared, names] = sharedWords(results);
+  const caches = cachesOf(results);
   const {format, rate} = chartUnit(results);
   const ours = timing => rate(timing, timing.microseconds);
   const ceiling = timing => timing.ceiling_share > 0 ? ours(timing) / timing.ceiling_share : 0;
@@ -69,10 +79,11 @@ function timingChart(results, peerNames) {
       title: `${name}: ${duration(time)}, ${format(rate(timing, time))}`,
     });
     const summary = [
-      h('span.id', names[index] || result.op,
+      h('span.id', names[index] || result.op, ' ',
         result.tone !== result.source.passTone &&
             h(`span.pill.${result.tone}`, kStateNames[result.state]),
-        h('span.quiet', [timing.implementation, timing.cache].filter(Boolean).join(', '))),
+        h('span.quiet', [implementationText(timing), caches.length > 1 && timing.cache]
+                            .filter(Boolean).join(', '))),
       h('span.bars',
         bar(result.failing ? 'ours.bad' : 'ours.accent', 'ours', timing.microseconds),
         timing.peers.map(peer => bar(colour(peer.name), peer.name, peer.microseconds)),
@@ -103,10 +114,13 @@ function timingBlock(run) {
   if (timed.length === 0) return null;
   const peerNames = distinct(timed.flatMap(({timing}) => timing.peers.map(peer => peer.name)));
   const charts = new Map();
+  let rows = 0;
   for (const [name, results] of groupBy(timed, result => result.label || result.op)) {
-    const summary = [h('b', name), h('span.quiet', counted(results.length, 'case'))];
-    charts.set(name, disclosure('chart', summary, () => timingChart(results, peerNames),
-                                timed.length <= kOpenTimingRows));
+    const caches = cachesOf(results).map(cache => `, ${cache} cache`);
+    const summary = [h('b', name), h('span.quiet', counted(results.length, 'case'), caches)];
+    charts.set(name, disclosure('fold.chart', summary, () => timingChart(results, peerNames),
+                                rows < kOpenTimingRows));
+    rows += results.length;
   }
   function openChart(name) {
     charts.get(name).open = true;

@@ -15,22 +15,39 @@ function stateBar(run) {
   return parts.length > 0 && h('div.states', parts);
 }
 
+// The few numbers that say how much the verdict is worth.
+function keyFigures(run) {
+  const judged = run.verdict.elements_judged;
+  const named = values => distinct(values).filter(Boolean).length;
+  const last = run.model?.layers.at(-1);
+  const figures = [
+    [judged > 0 && roughly(judged), 'elements judged'],
+    [!last && named(run.cases.map(result => result.op)), 'ops'],
+    [named(run.cases.flatMap(result => result.runs.map(call => call.implementation))),
+     'implementations'],
+    [last && `${digits(100 * last.relative_error)}%`, 'drift from fp32'],
+    [duration(run.seconds * 1e6), 'to run'],
+  ].filter(([value]) => value);
+  return h('div.key-figures', figures.map(([value, name]) =>
+    h('p', h('b', value), value === 1 ? name.slice(0, -1) : name)));
+}
+
 function verdictCard(run) {
   const {verdict} = run;
   const settings = [
-    verdict.elements_judged > 0 && `${roughly(verdict.elements_judged)} elements judged`,
-    run.tier && `${run.tier} tier`, `seed ${run.seed}`, duration(run.seconds * 1e6),
+    run.tier && `${run.tier} tier`, `seed ${run.seed}`,
     run.started.replace('T', ' ').replace(/:\d\d(\.\d+)?Z$/, ' UTC'),
   ];
   return h(
       `article.verdict.${run.tone}`,
       h('span.mark', {'aria-hidden': true}, kOutcomeMarks[verdict.outcome]),
       h('div',
-        h('p.kicker', `${run.model ? 'model' : run.program} · `, h('b', run.name)),
+        h('p.kicker', `${run.model ? 'model' : run.program} · `, h('b', run.name),
+          settings.filter(Boolean).map(setting => ` · ${setting}`)),
         h('h2', verdict.headline),
         h('p.counts', verdict.counts),
         stateBar(run),
-        h('p.quiet', settings.filter(Boolean).join(' · ')),
+        keyFigures(run),
         verdict.caveats.length > 0 && h('ul.caveats', verdict.caveats.map(text => h('li', text))),
         run.command && commandLine(run.command)));
 }

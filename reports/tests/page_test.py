@@ -87,14 +87,36 @@ class PageTest(unittest.TestCase):
 
     def test_a_matrix_cell_lists_its_cases(self) -> None:
         self.show(samples.conformance())
-        self.assertEqual(self.page.texts(".matrix .cell"), ["✓ 30", "✕ 1 of 32", "✓ 60"])
+        self.assertEqual(self.page.texts(".matrix .cell"), ["✕ 1 of 32", "✓ 30", "✓ 60"])
         self.page.click(".matrix .cell.bad")
         self.assertEqual(self.tally(), "32 of 122 cases")
 
-    def test_margins_show_each_implementation_s_worst(self) -> None:
+    def test_a_refused_type_is_not_shown_as_a_type_that_passed(self) -> None:
+        refused = samples.passing_case(2) | {"types": "f64>f64", "runs": [{"passed": True}]}
+        self.show(samples.results("conformance", samples.GPU, [samples.passing_case(2), refused]))
+        columns = self.page.texts(".matrix thead th")
+        self.assertEqual(columns, ["gemm", "i8\xa0→\xa0i8", "refused or empty"])
+        self.page.click(".matrix td:last-child .cell")
+        self.assertEqual(self.tally(), "1 of 2 cases")
+
+    def test_margins_show_the_worst_of_each_op_or_implementation(self) -> None:
         self.show(samples.conformance())
+        self.assertEqual(self.page.texts("#margins td button")[0], "∞")
+        self.page.click("#margins input")
         self.assertEqual(self.page.texts("#margins td button")[:2], ["96%", "∞"])
         self.assertEqual(len(self.page.texts("#margins .strip i.bad")), 1)
+
+    def test_a_fault_that_implementations_share_is_told_once(self) -> None:
+        case = samples.wrong_case()
+        wrong = case["runs"][0] | {"message": "c: 64 wrong\n  [n=7, m=63] expected 12.25"}
+        case["runs"][:1] = [wrong, wrong | {"implementation": "twin"}]
+        self.show(samples.results("conformance", samples.GPU, [case]))
+        self.assertEqual(self.page.texts(".faults b"), ["c: 64 wrong", "passed on"])
+        self.assertEqual(self.page.texts(".faults code"), ["hopper, twin", "portable"])
+        self.assertEqual(len(self.page.texts("canvas")), 1)
+        self.assertEqual(self.page.texts("#cases .reason"), ["hopper: c: 64 wrong"])
+        self.page.click(".faults summary")
+        self.assertEqual(self.page.texts(".faults pre"), [case["message"]])
 
     def test_a_failure_shows_elements_histogram_and_map(self) -> None:
         self.show(samples.conformance())
@@ -128,11 +150,13 @@ class PageTest(unittest.TestCase):
     def test_cpu_timings_say_so(self) -> None:
         self.show(samples.perf({"backend": "cpu"}))
         self.assertIn("times of the CPU reference", self.page.texts("#timing")[0])
+        self.assertEqual(self.page.texts(".matrix"), [])  # nothing was checked
 
     def test_a_model_shows_agreement_and_drift(self) -> None:
         self.show(samples.model())
         self.assertEqual(self.page.texts("#model td .pill"), ["agrees"] * 6)
         self.assertIn("6, error: 12%", self.page.texts("#model circle"))
+        self.assertIn("12%drift from fp32", self.page.texts(".key-figures p"))
         heights = self.page.each("#model circle", "node => node.cy.baseVal.value")[:6]
         self.assertEqual(heights, sorted(set(heights), reverse=True))
 

@@ -64,6 +64,13 @@ TEST(Verdict, NeverShowsAnEmulatedPassAsAGpuPass) {
   EXPECT_FALSE(holds(summary, "Test GPU"));
 }
 
+TEST(Verdict, DoesNotSayThatTheReferencePassed) {
+  Results results = with_states({State::passed});
+  results.machine.backend = "cpu";
+  EXPECT_EQ(verdict_of(results).headline, "Timed on the CPU reference, not on a GPU");
+  EXPECT_EQ(exit_code_of(results), 0);
+}
+
 TEST(Verdict, SaysWhatItDoesNotCover) {
   Results results = with_states({State::passed});
   results.cases[0].rows = 100;
@@ -79,6 +86,7 @@ TEST(Verdict, JudgesAModelByAgreementAndNotByDrift) {
   Results results = with_states({});
   results.model = {.name = "tiny", .layers = {{.name = "1", .judged = 9, .relative_error = 0.9}}};
   EXPECT_EQ(exit_code_of(results), 0);
+  EXPECT_PRED2(holds, summary_text(results), "90.0% relative error after 1.");
   results.model->layers.push_back({.name = "2", .judged = 9, .wrong = 1});
   EXPECT_EQ(exit_code_of(results), 1);
   EXPECT_EQ(verdict_of(results).counts, "1 of 2 layers in agreement with the int8 reference");
