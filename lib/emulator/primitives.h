@@ -81,6 +81,8 @@ void store(void* address, const T& value) {
   std::memcpy(address, &value, sizeof(T));
 }
 
+inline void compute_here(uint32_t& /*word*/) {}
+
 inline void copy_async(void* shared, const void* global, int bytes) {
   emulator::check_alignment(shared, 16);
   emulator::check_alignment(global, 16);
@@ -108,6 +110,12 @@ inline void mma(__nv_bfloat16, float (&sum)[4], const uint32_t (&a)[4], uint32_t
   emulator::multiply(emulator::multiply_bf16, sum, a, b0, b1);
 }
 
+inline void mma_from(int32_t start, int32_t (&sum)[4], const uint32_t (&a)[4], uint32_t b0,
+                     uint32_t b1) {
+  std::ranges::fill(sum, start);
+  mma(int8_t{}, sum, a, b0, b1);
+}
+
 inline uint32_t bits_of(float value) { return std::bit_cast<uint32_t>(value); }
 inline float float_of(uint32_t bits) { return std::bit_cast<float>(bits); }
 inline int count_bits(uint32_t bits) { return std::popcount(bits); }
@@ -128,6 +136,7 @@ inline float add_rounding_down(float a, float b) {
   return float_of(bits_of(sum) + (sum > 0 ? -1 : 1) * static_cast<int>(too_high));
 }
 
+inline float saturate(float value) { return value > 0 ? std::min(value, 1.0F) : 0; }
 inline float max_keeping_nan(float a, float b) { return std::isnan(b) || a < b ? b : a; }
 
 inline int32_t round_to_int(float value) {

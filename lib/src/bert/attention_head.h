@@ -1,6 +1,8 @@
 // One head's keys and values in shared memory, laid out as mma operands.
 #pragma once
 
+#include <numbers>
+
 #include "bert/attention.h"
 #include "device/packet.h"
 #include "device/reduce.h"
@@ -9,10 +11,29 @@ namespace cuinfer {
 
 constexpr int kChunkKeys = 32;  // the depth of an int8 mma
 constexpr int kMostChunks = 32;
+constexpr int kTileQueries = 16;  // the rows of an mma
 
-// Only unmasked keys are kept, so the mask costs nothing afterwards. They fill whole chunks, with
-// the spare slots at the start of the first chunk, where they hold zeros.
-template <int kWidth>
+// A lane holds 16 logits of a chunk, in the layout of an mma's first operand: word w is of row
+// w % 2, and this is the key slot of its byte b.
+CUINFER_DEVICE int key_slot(int word, int byte) {
+  return word / 2 * 16 + byte / 2 * 8 + lane_index() % 4 * 2 + byte % 2;
+}
+
+// log2 of the ratio between the weights of neighbouring logits. From 2^-128 down every weight but
+// the largest is 0, and a larger step could overflow.
+inline float exponent_step_of(const AttentionProblem& problem) {
+  return static_cast<float>(least(problem.logit_step * std::numbers::log2e, 128.0));
+}
+
+// A weight is no more exact than the exponential made it, so ties may go to even.
+CUINFER_DEVICE uint32_t pack_probabilities(const float (&weights)[4], float scale) {
+  return pack_nearest_i8(weights[0] * scale, weights[1] * scale,
+                         pack_nearest_i8(weights[2] * scale, weights[3] * scale, 0));
+}
+
+// Only unmasked keys are kept, so the mask costs nothing afterwards. They fill a multiple of
+// kGroup chunks, with the spare slots at the start, where they hold zeros.
+template <int kWidth, int kGroup>
 class AttentionHead {
  public:
   // A key is cut into slabs that a quad of lanes reads in one access each.
@@ -21,14 +42,17 @@ class AttentionHead {
   static constexpr int kChunkBytes = kChunkKeys * kWidth;
   static constexpr int kMaskBytes = kMostChunks * 4;
 
+  static CUINFER_HOST_DEVICE constexpr int chunks_for(int keys) {
+    return greatest(ceil_div(keys, kGroup * kChunkKeys), 1) * kGroup;
+  }
   static CUINFER_HOST_DEVICE constexpr int shared_bytes(int length) {
-    return kMaskBytes + 2 * ceil_div(length, kChunkKeys) * kChunkBytes;
+    return kMaskBytes + 2 * chunks_for(length) * kChunkBytes;
   }
 
   CUINFER_DEVICE AttentionHead(int8_t* memory, int length)
       : live_bits_(reinterpret_cast<uint32_t*>(memory)),
         keys_(memory + kMaskBytes),
-        values_(keys_ + ceil_div(length, kChunkKeys) * kChunkBytes) {}
+        values_(keys_ + chunks_for(length) * kChunkBytes) {}
 
   CUINFER_DEVICE int chunks() const { return chunks_; }
   CUINFER_DEVICE int spare_slots() const { return spare_slots_; }
@@ -38,7 +62,7 @@ class AttentionHead {
   CUINFER_DEVICE void fill(const int8_t* key, const int8_t* value, const int8_t* mask, int length) {
     const uint32_t live = read_mask<kWarps>(mask, length);
     const int live_keys = reduce<kWarpSize>(count_bits(live), Sum{});
-    chunks_ = greatest(ceil_div(live_keys, kChunkKeys), 1);
+    chunks_ = chunks_for(live_keys);
     spare_slots_ = chunks_ * kChunkKeys - live_keys;
 
     for (int piece = thread_index(); piece < spare_slots_ * kPieces; piece += kWarps * kWarpSize) {
@@ -65,38 +89,67 @@ class AttentionHead {
     sync_block();
   }
 
-  // A lane's quarter of a query or key. The order of a dot product's terms is free, so each lane
-  // takes neighbouring bytes and not those that the mma layout suggests.
-  struct Quarter {
-    uint32_t words[kWidth / 16];
-  };
+  using Queries = uint32_t[kWidth / 32][4];  // the first operands of the mmas of a dot product
+  using Results = int32_t[kWidth / 8][4];
 
-  static CUINFER_DEVICE Quarter read_quarter(const int8_t* row, int slab_stride) {
-    constexpr int kBytes = kSlabBytes / 4;
-    Quarter quarter;
+  // The order of a dot product's terms is free, so each lane takes neighbouring bytes of a slab and
+  // not those that the mma layout suggests. Single words arrive in the registers where an mma needs
+  // them; wider loads would have to be shuffled before each use. Rows past the last repeat it.
+  static CUINFER_DEVICE void read_queries(Queries& queries, const int8_t* all, int first,
+                                          int last) {
 #pragma unroll
-    for (int slab = 0; slab < kSlabs; ++slab) {
-      const auto packet =
-          Packet<int8_t, kBytes>::read(row, slab * slab_stride + lane_index() % 4 * kBytes);
+    for (int row = 0; row < 2; ++row) {
+      const int8_t* own = all + least(first + row * 8 + lane_index() / 4, last) * kWidth +
+                          lane_index() % 4 * kLaneBytes;
 #pragma unroll
-      for (int i = 0; i < kBytes / 4; ++i) quarter.words[slab * kBytes / 4 + i] = packet.units[i];
+      for (int word = 0; word < kWidth / 16; ++word) {
+        queries[word / 2][word % 2 * 2 + row] =
+            load<uint32_t>(own + word * 4 / kLaneBytes * kSlabBytes + word * 4 % kLaneBytes);
+      }
     }
-    return quarter;
   }
 
-  // This lane's operand for keys 8 * group to 8 * group + 7 of a chunk.
-  CUINFER_DEVICE Quarter key_operand(int chunk, int group) const {
-    return read_quarter(keys_ + chunk * kChunkBytes + (group * 8 + lane_index() / 4) * kSlabBytes,
-                        kChunkKeys * kSlabBytes);
+  // `start` plus the dot products of a chunk, as [word][byte].
+  CUINFER_DEVICE void multiply_keys(int32_t (&dots)[4][4], const Queries& queries, int chunk,
+                                    int32_t start) const {
+    constexpr int kSlabSteps = kSlabBytes / 32;
+#pragma unroll
+    for (int eight = 0; eight < 4; ++eight) {
+      int32_t sums[4];
+#pragma unroll
+      for (int slab = 0; slab < kSlabs; ++slab) {
+        const auto keys = Packet<int8_t, kLaneBytes>::read(
+            keys_, ((chunk * kSlabs + slab) * kChunkKeys + eight * 8) * kSlabBytes +
+                       lane_index() * kLaneBytes);
+#pragma unroll
+        for (int step = 0; step < kSlabSteps; ++step) {
+          const uint32_t* pair = keys.units + 2 * step;
+          if (slab + step == 0) {
+            mma_from(start, sums, queries[0], pair[0], pair[1]);
+          } else {
+            mma(int8_t{}, sums, queries[slab * kSlabSteps + step], pair[0], pair[1]);
+          }
+        }
+      }
+#pragma unroll
+      for (int e = 0; e < 4; ++e) dots[eight / 2 * 2 + e / 2][eight % 2 * 2 + e % 2] = sums[e];
+    }
   }
 
-  // This lane's operands (b0, b1) for output tiles 2 * pair and 2 * pair + 1.
-  CUINFER_DEVICE uint4 value_operands(int chunk, int pair) const {
-    return load<uint4>(value_address(chunk, pair));
+  // The values of spare slots are zero, so their probabilities may be anything.
+  CUINFER_DEVICE void multiply_values(Results& results, const uint32_t (&probabilities)[4],
+                                      int chunk) const {
+#pragma unroll
+    for (int pair = 0; pair < kWidth / 16; ++pair) {
+      const auto values = load<uint4>(value_address(chunk, pair));
+      mma(int8_t{}, results[2 * pair], probabilities, values.x, values.y);
+      mma(int8_t{}, results[2 * pair + 1], probabilities, values.z, values.w);
+    }
   }
 
  private:
   static constexpr int kPieces = kWidth / 16;
+  static constexpr int kLaneBytes = kSlabBytes / 4;
 
   CUINFER_DEVICE int8_t* value_address(int chunk, int pair) const {
     return values_ + chunk * kChunkBytes + (pair * kWarpSize + lane_index()) * 16;

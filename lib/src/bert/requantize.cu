@@ -1,6 +1,5 @@
 #include "bert/requantize.h"
 
-#include "device/activate.h"
 #include "device/quantize.h"
 
 namespace cuinfer {
@@ -8,7 +7,7 @@ namespace {
 
 // A thread keeps one run of kRun columns, and so its bias, for several rows. With runs of 16, a
 // warp covers 4 rows by 128 columns, which is whole cache lines in every layout.
-template <int kRun, bool kGelu>
+template <int kRun, class Level>
 struct RequantizeKernel {
   static constexpr int kThreads = 256;
   static constexpr int kBlocksPerMultiprocessor = 4;
@@ -26,38 +25,40 @@ struct RequantizeKernel {
     const int tile_row = tiles_across.divide(block_index());
     const int tile_column = block_index() - tile_row * tiles_across.value();
     const int part = tiles_across_part.divide(tile_column);
-    const int column = (tile_column - part * tiles_across_part.value()) * kTileColumns +
-                       thread_index() % kRunsAcross * kRun;
+    const int own_column = (tile_column - part * tiles_across_part.value()) * kTileColumns +
+                           thread_index() % kRunsAcross * kRun;
     const int first_row = tile_row * kTileRows + thread_index() / kRunsAcross;
     const int rows_left = problem.rows - first_row;
-    if (column >= problem.width) return;
+    const int column = least(own_column, problem.width - kRun);
 
+    // All loads are in flight at once, since there is no branch between them and the compiler moves
+    // none past the barrier. Places outside the matrix read its edge.
     const int input_column = part * problem.width + column;
-    const int64_t input_offset = problem.input_layout.column_offset(input_column);
-    Packet<int8_t, kRun> codes[kSteps] = {};
+    const int8_t* input = static_cast<const int8_t*>(problem.input) +
+                          problem.input_layout.column_offset(input_column);
+    Packet<int8_t, kRun> codes[kSteps];
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      if (step * kRowsPerStep >= rows_left) continue;
-      const int row = first_row + step * kRowsPerStep;
-      codes[step] = Packet<int8_t, kRun>::read(problem.input,
-                                               input_offset + problem.input_layout.row_offset(row));
+      const int row = first_row + least(step * kRowsPerStep, rows_left - 1);
+      codes[step] = Packet<int8_t, kRun>::read(input, problem.input_layout.row_offset(row));
     }
+    sync_warp();
+    if (own_column >= problem.width) return;
     float bias[kRun];
     read_floats_or<__half>(0, bias, problem.bias, input_column);
 
-    const int64_t output_offset = problem.output_layout.column_offset(column);
+    const Level level{problem.quant_scale};
+    int8_t* output =
+        static_cast<int8_t*>(problem.outputs[part]) + problem.output_layout.column_offset(column);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      if (step * kRowsPerStep >= rows_left) continue;
       float values[kRun];
 #pragma unroll
-      for (int i = 0; i < kRun; ++i) {
+      for (int i = 0; i < kRun; ++i)
         values[i] = fmaf(problem.dequant_scale, codes[step][i], bias[i]);
-        if constexpr (kGelu) values[i] = gelu<Precision::coarse>(values[i]);
-      }
-      const int row = first_row + step * kRowsPerStep;
-      write_quantized(values, problem.quant_scale, problem.outputs[part],
-                      output_offset + problem.output_layout.row_offset(row));
+      const auto results = quantized_by(level, values);
+      if (step * kRowsPerStep >= rows_left) return;
+      results.write(output, problem.output_layout.row_offset(first_row + step * kRowsPerStep));
     }
   }
 };
@@ -72,8 +73,8 @@ void launch_tiles(const RequantizeProblem& problem, cudaStream_t stream) {
 
 template <int kRun>
 void requantize(const RequantizeProblem& problem, cudaStream_t stream) {
-  if (problem.gelu) return launch_tiles<RequantizeKernel<kRun, true>>(problem, stream);
-  launch_tiles<RequantizeKernel<kRun, false>>(problem, stream);
+  if (problem.gelu) return launch_tiles<RequantizeKernel<kRun, GeluQuantizer>>(problem, stream);
+  launch_tiles<RequantizeKernel<kRun, Quantizer>>(problem, stream);
 }
 
 const char* vector_refusal(const RequantizeProblem& problem) {

@@ -23,11 +23,11 @@ CUINFER_DEVICE float gated(float factor, float half_argument) {
   }
 }
 
-template <Precision kPrecision>
-CUINFER_DEVICE float gelu(float x) {
+// GELU is x * (1 + tanh of this) / 2.
+CUINFER_DEVICE float gelu_argument(float x) {
   constexpr float kLinear = 0.7978845608028654F;  // sqrt(2 / pi)
   constexpr float kCubic = static_cast<float>(0.7978845608028654 * 0.044715);
-  return gated<kPrecision>(x, x * fmaf(x * x, kCubic, kLinear));
+  return x * fmaf(x * x, kCubic, kLinear);
 }
 
 template <int kCount, class Function>
@@ -40,7 +40,7 @@ template <Precision kPrecision, int kCount>
 CUINFER_DEVICE void activate(Activation activation, float (&values)[kCount]) {
   if (activation == Activation::none) return;
   if (activation == Activation::gelu) {
-    transform(values, [](float x) { return gelu<kPrecision>(x); });
+    transform(values, [](float x) { return gated<kPrecision>(x, gelu_argument(x)); });
   } else if (activation == Activation::relu) {
     transform(values, [](float x) { return fmaxf(x, 0.0F); });
   } else if (activation == Activation::sigmoid) {

@@ -34,20 +34,38 @@ CUINFER_DEVICE void transpose_words(const uint32_t (&in)[kCount], uint32_t (&out
   }
 }
 
+// A built-in type of this size, which the compiler moves with one instruction.
+template <int kBytes>
+using BitsOf = std::conditional_t<
+    kBytes == 16, uint4,
+    std::conditional_t<kBytes == 8, uint2,
+                       std::conditional_t<kBytes == 4, uint32_t,
+                                          std::conditional_t<kBytes == 2, uint16_t, uint8_t>>>>;
+
+template <class To, class From>
+CUINFER_DEVICE To same_bits(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(To));
+  return to;
+}
+
 // kCount elements, aligned to their total size or to 16 bytes.
 template <class T, int kCount>
 struct Packet {
   static constexpr int kBytes = kCount * static_cast<int>(sizeof(T));
-  // Several int8 elements are kept as words, so that the compiler does not take them apart.
-  static constexpr bool kInWords = std::is_same_v<T, int8_t> && kCount >= 4;
+  // Narrow elements are kept as words. Otherwise the compiler takes them apart straight after each
+  // load, and so waits for it before it starts the next.
+  static constexpr bool kInWords = sizeof(T) < 4 && kBytes >= 4;
+  static constexpr int kPerWord = 4 / sizeof(T);
   using Unit = std::conditional_t<kInWords, uint32_t, T>;
 
-  alignas(least(kBytes, kWidestAccess)) Unit units[kInWords ? kCount / 4 : kCount];
+  alignas(least(kBytes, kWidestAccess)) Unit units[kInWords ? kBytes / 4 : kCount];
 
   static CUINFER_DEVICE Packet read(const void* array, int64_t offset) {
     const T* first = static_cast<const T*>(array) + offset;
     if constexpr (kBytes <= kWidestAccess) {
-      return from_bits(load<Bits>(first));
+      return same_bits<Packet>(load<BitsOf<kBytes>>(first));
     } else {
       return load<Packet>(first);
     }
@@ -56,25 +74,28 @@ struct Packet {
   CUINFER_DEVICE void write(void* array, int64_t offset) const {
     T* first = static_cast<T*>(array) + offset;
     if constexpr (kBytes <= kWidestAccess) {
-      Bits bits;
-      memcpy(&bits, static_cast<const void*>(units), kBytes);
-      store(first, bits);
+      store(first, same_bits<BitsOf<kBytes>>(*this));
     } else {
       store(first, *this);
     }
   }
 
   CUINFER_DEVICE float operator[](int index) const {
-    if constexpr (kInWords) {
+    if constexpr (kInWords && std::is_same_v<T, int8_t>) {
       return offset_byte(units[index / 4] ^ 0x80808080, index % 4) - (kByteFloatBase + 128);
+    } else if constexpr (kInWords && std::is_same_v<T, __nv_bfloat16>) {
+      return float_of(index % 2 == 0 ? units[index / 2] << 16 : units[index / 2] & 0xFFFF0000);
+    } else if constexpr (kInWords && std::is_same_v<T, __half>) {
+      const auto pair = same_bits<__half2>(units[index / 2]);
+      return index % 2 == 0 ? __low2float(pair) : __high2float(pair);
     } else {
-      return static_cast<float>(units[index]);
+      return static_cast<float>(element(index));
     }
   }
 
   CUINFER_DEVICE T element(int index) const {
     if constexpr (kInWords) {
-      return static_cast<T>(units[index / 4] >> index % 4 * 8);
+      return same_bits<T>(static_cast<BitsOf<sizeof(T)>>(units[index / kPerWord] >> shift(index)));
     } else {
       return units[index];
     }
@@ -83,25 +104,14 @@ struct Packet {
   // The element must be zero so far.
   CUINFER_DEVICE void set(int index, T value) {
     if constexpr (kInWords) {
-      units[index / 4] |= uint32_t{static_cast<uint8_t>(value)} << index % 4 * 8;
+      units[index / kPerWord] |= uint32_t{same_bits<BitsOf<sizeof(T)>>(value)} << shift(index);
     } else {
       units[index] = value;
     }
   }
 
  private:
-  // A built-in type of the packet's size, which the compiler moves with one instruction.
-  using Bits = std::conditional_t<
-      kBytes == 16, uint4,
-      std::conditional_t<kBytes == 8, uint2,
-                         std::conditional_t<kBytes == 4, uint32_t,
-                                            std::conditional_t<kBytes == 2, uint16_t, uint8_t>>>>;
-
-  static CUINFER_DEVICE Packet from_bits(const Bits& bits) {
-    Packet packet;
-    memcpy(static_cast<void*>(packet.units), &bits, kBytes);
-    return packet;
-  }
+  static CUINFER_DEVICE int shift(int index) { return index % kPerWord * 32 / kPerWord; }
 };
 
 template <class T, int kCount>
@@ -125,9 +135,13 @@ template <class T, int kCount>
 CUINFER_DEVICE Packet<T, kCount> rounded(const float (&values)[kCount]) {
   Packet<T, kCount> packet;
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) {
+  for (int i = 0; i < kCount; i += Packet<T, kCount>::kInWords ? 2 : 1) {
     if constexpr (std::is_same_v<T, int32_t>) {
       packet.units[i] = round_to_int(values[i]);
+    } else if constexpr (Packet<T, kCount>::kInWords && std::is_same_v<T, __half>) {
+      packet.units[i / 2] = same_bits<uint32_t>(__floats2half2_rn(values[i], values[i + 1]));
+    } else if constexpr (Packet<T, kCount>::kInWords) {
+      packet.units[i / 2] = same_bits<uint32_t>(__floats2bfloat162_rn(values[i], values[i + 1]));
     } else {
       packet.units[i] = static_cast<T>(values[i]);
     }

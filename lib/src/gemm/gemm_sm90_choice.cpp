@@ -6,12 +6,15 @@
 namespace cuinfer {
 namespace {
 
-const char* tma_store_refusal(const GemmEpilogue& epilogue) {
+const char* tma_store_refusal(const GemmProblem& problem) {
+  const GemmEpilogue& epilogue = problem.epilogue;
   if (epilogue.type != Type::i8) return "C is not int8";
   if (epilogue.i_stride != 1) return "the store is transposed";
   if (!lines_aligned({epilogue.c, epilogue.j_stride, epilogue.batch_stride}, Type::i8, 16)) {
     return "a column of C is not aligned to 16 bytes";
   }
+  // A TMA store writes whole pieces of 16 bytes, even past the end of a line.
+  if (problem.m % 16 != 0) return "m is not a multiple of 16";
   const GemmScalars& scalars = epilogue.scalars;
   if (!epilogue.beta_scales_output &&
       (scalars.device_beta || std::bit_cast<float>(scalars.beta) != 0)) {
@@ -56,7 +59,7 @@ const char* sm90_refusal(const GemmProblem& problem, const Sm90Tiling& tiling) {
       std::max<int64_t>({problem.m, problem.n, cluster_tiles(problem, tiling)}) > kLargestCount) {
     return "a size or stride is too large for it";
   }
-  return tiling.any_result ? nullptr : tma_store_refusal(problem.epilogue);
+  return tiling.any_result ? nullptr : tma_store_refusal(problem);
 }
 
 Sm90Tiling fastest_sm90_tiling(const GemmProblem& problem, int multiprocessors) {

@@ -30,15 +30,15 @@ void with_input_type(Type type, Visit visit) {
   }
 }
 
-// Launches the kernel with the fewest runs, of those listed, that holds a row.
-template <int kMembers, int kRuns, int... kMoreRuns>
+// Launches the kernel with the fewest runs, of those listed from kRuns on, that holds a row.
+template <int kMembers, int kWholeRuns, int kRuns, int... kMoreRuns>
 void in_registers(const LayerNormProblem& problem, cudaStream_t stream) {
   if constexpr (sizeof...(kMoreRuns) > 0) {
     if (problem.width > kMembers * kRuns * 8)
-      return in_registers<kMembers, kMoreRuns...>(problem, stream);
+      return in_registers<kMembers, kRuns, kMoreRuns...>(problem, stream);
   }
   with_input_type(problem.input_type, [&](auto type) {
-    launch_rows<LayerNormInRegisters<decltype(type), kMembers, kRuns>>(problem, stream);
+    launch_rows<LayerNormInRegisters<decltype(type), kMembers, kRuns, kWholeRuns>>(problem, stream);
   });
 }
 
@@ -69,8 +69,8 @@ const char* block_refusal(const LayerNormProblem& problem) {
 
 const Implementations<LayerNormProblem>& layer_norm_implementations() {
   static const Implementations<LayerNormProblem> list = {
-      {"layer_norm_warp", in_registers<kWarpSize, 2, 3, 4>, registers_refusal<kWidestForWarp>},
-      {"layer_norm_block", in_registers<256, 2, 4>, block_refusal},
+      {"layer_norm_warp", in_registers<kWarpSize, 0, 2, 3, 4>, registers_refusal<kWidestForWarp>},
+      {"layer_norm_block", in_registers<256, 0, 2, 4>, block_refusal},
       {"layer_norm_general", general},
   };
   return list;

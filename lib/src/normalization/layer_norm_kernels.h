@@ -13,30 +13,26 @@ class LayerNormRow {
  public:
   using Real = std::conditional_t<std::is_integral_v<Input>, __half, Input>;
 
-  // Kept as loaded, so that all of a thread's loads are in flight before the first is used.
-  struct Loaded {
-    Packet<Input, kRun> input;
-    Packet<Real, kRun> residual;
-  };
+  using Inputs = Packet<Input, kRun>;
+  using Reals = Packet<Real, kRun>;
 
   CUINFER_DEVICE LayerNormRow(const LayerNormProblem& problem, int row)
       : problem_(problem),
         dense_row_(int64_t{row} * problem.width),
-        input_row_(row * problem.input_layout.row_stride),
-        output_row_(row * problem.output_layout.row_stride) {}
+        input_row_(problem.input_layout.plain_row_offset(row)),
+        output_row_(problem.output_layout.plain_row_offset(row)) {}
 
-  CUINFER_DEVICE Loaded fetch(int column) const {
-    Loaded loaded = {Packet<Input, kRun>::read(
-        problem_.input, input_row_ + problem_.input_layout.column_offset(column))};
-    if (problem_.residual)
-      loaded.residual = Packet<Real, kRun>::read(problem_.residual, dense_row_ + column);
-    return loaded;
+  CUINFER_DEVICE Inputs input(int column) const {
+    return Inputs::read(problem_.input, input_row_ + problem_.input_layout.column_offset(column));
+  }
+  CUINFER_DEVICE Reals residual(int column) const {
+    return problem_.residual ? Reals::read(problem_.residual, dense_row_ + column) : Reals{};
   }
 
-  CUINFER_DEVICE void combine(float (&x)[kRun], const Loaded& loaded, int column) const {
+  CUINFER_DEVICE void combine(float (&x)[kRun], const Inputs& input, const Reals& residual,
+                              int column) const {
 #pragma unroll
-    for (int i = 0; i < kRun; ++i)
-      x[i] = fmaf(problem_.input_scale, loaded.input[i], loaded.residual[i]);
+    for (int i = 0; i < kRun; ++i) x[i] = fmaf(problem_.input_scale, input[i], residual[i]);
     add_optional(x, problem_.bias_before, column);
   }
 
@@ -66,15 +62,19 @@ class LayerNormRow {
     }
 
     if (!problem_.residual_out) return;
-    if (!problem_.keeps_normalized) {
-#pragma unroll
-      for (int i = 0; i < kRun; ++i) y[i] = x[i];
+    if (problem_.keeps_normalized) {
+      write_residual(y, column);
+    } else {
+      write_residual(x, column);
     }
-    add_optional(y, problem_.bias_after, column);
-    write_floats<Real>(y, problem_.residual_out, dense_row_ + column);
   }
 
  private:
+  CUINFER_DEVICE void write_residual(float (&values)[kRun], int column) const {
+    add_optional(values, problem_.bias_after, column);
+    write_floats<Real>(values, problem_.residual_out, dense_row_ + column);
+  }
+
   static CUINFER_DEVICE void add_optional(float (&values)[kRun], const void* vector, int column) {
     if (!vector) return;
     const auto terms = Packet<Real, kRun>::read(vector, column);
@@ -89,7 +89,8 @@ class LayerNormRow {
 };
 
 // kMembers threads, a warp or the block, hold a row in registers: kRuns runs of 8 columns each.
-template <class Input, int kMembers, int kRuns>
+// The row is known to fill the first kWholeRuns of them.
+template <class Input, int kMembers, int kRuns, int kWholeRuns>
 struct LayerNormInRegisters {
   static constexpr int kThreads = 256;
   static constexpr int kBlocksPerMultiprocessor = sizeof(Input) == 4 && kRuns > 2 ? 3 : 4;
@@ -100,6 +101,13 @@ struct LayerNormInRegisters {
 
   LayerNormProblem problem;
 
+  static CUINFER_DEVICE int column_of(int run) {
+    return (run * kMembers + (kMembers == kWarpSize ? lane_index() : thread_index())) * kRun;
+  }
+  CUINFER_DEVICE bool inside(int run) const {
+    return run < kWholeRuns || column_of(run) < problem.width;
+  }
+
   CUINFER_DEVICE void operator()() const {
     const int row_index = block_index() * kRowsPerBlock + thread_index() / kMembers;
     if (row_index >= problem.rows) return;
@@ -107,18 +115,25 @@ struct LayerNormInRegisters {
     const auto each_run = [&](auto visit) {
 #pragma unroll
       for (int run = 0; run < kRuns; ++run) {
-        const int column = (run * kMembers + thread_index() % kMembers) * kRun;
-        if (column < problem.width) visit(run, column);
+        if (inside(run)) visit(run, column_of(run));
       }
     };
 
-    typename Row::Loaded loaded[kRuns] = {};
-    each_run([&](int run, int column) { loaded[run] = row.fetch(column); });
+    // All of a thread's loads are in flight at once: the compiler moves none past the barrier.
+    typename Row::Inputs inputs[kRuns];
+    typename Row::Reals residuals[kRuns];
+#pragma unroll
+    for (int run = 0; run < kRuns; ++run) {
+      const int column = inside(run) ? column_of(run) : 0;
+      inputs[run] = row.input(column);
+      residuals[run] = row.residual(column);
+    }
+    sync_warp();
 
     float x[kRuns][kRun] = {};
     float sum = 0;
     each_run([&](int run, int column) {
-      row.combine(x[run], loaded[run], column);
+      row.combine(x[run], inputs[run], residuals[run], column);
 #pragma unroll
       for (const float value : x[run]) sum += value;
     });
@@ -154,7 +169,7 @@ struct LayerNormGeneral {
       for (int64_t next = lane_index(); next < problem.width; next += kWarpSize) {
         const int column = static_cast<int>(next);
         float x[1];
-        row.combine(x, row.fetch(column), column);
+        row.combine(x, row.input(column), row.residual(column), column);
         visit(x, column);
       }
     };

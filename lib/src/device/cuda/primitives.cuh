@@ -42,6 +42,9 @@ CUINFER_DEVICE void store(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
+// Stops the compiler from putting off the arithmetic that gives `word` until its first use.
+CUINFER_DEVICE void compute_here(uint32_t& word) { asm volatile("" : "+r"(word)); }
+
 CUINFER_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
@@ -84,6 +87,16 @@ CUINFER_DEFINE_MMA(__half, float, "+f", "m16n8k16.row.col.f32.f16.f16.f32")
 CUINFER_DEFINE_MMA(__nv_bfloat16, float, "+f", "m16n8k16.row.col.f32.bf16.bf16.f32")
 #undef CUINFER_DEFINE_MMA
 
+// sum = start + a * b, for int8, without the instructions that would set the sum first.
+CUINFER_DEVICE void mma_from(int32_t start, int32_t (&sum)[4], const uint32_t (&a)[4], uint32_t b0,
+                             uint32_t b1) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%10,%10,%10,%10};"
+      : "=r"(sum[0]), "=r"(sum[1]), "=r"(sum[2]), "=r"(sum[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1), "r"(start));
+}
+
 CUINFER_DEVICE uint32_t bits_of(float value) { return __float_as_uint(value); }
 CUINFER_DEVICE float float_of(uint32_t bits) { return __uint_as_float(bits); }
 CUINFER_DEVICE int count_bits(uint32_t bits) { return __popc(bits); }
@@ -93,6 +106,8 @@ CUINFER_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selecto
 }
 
 CUINFER_DEVICE float add_rounding_down(float a, float b) { return __fadd_rd(a, b); }
+// Within [0, 1]; NaN gives 0. It costs no instruction after a sum or a product.
+CUINFER_DEVICE float saturate(float value) { return __saturatef(value); }
 CUINFER_DEVICE float max_keeping_nan(float a, float b) {
   float result;
   asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));

@@ -20,7 +20,11 @@ class Int8Results {
   static constexpr int kStagingBytes = kBoxes * kBoxBytes;
 
   CUINFER_DEVICE Int8Results(const GemmProblem& problem, const CUtensorMap& map, int8_t* staging)
-      : problem_(problem), map_(map), factors_(problem.epilogue), staging_(staging) {}
+      : problem_(problem),
+        map_(map),
+        factors_(problem.epilogue),
+        gelu_(factors_.output_scale),
+        staging_(staging) {}
 
   // Brings the tile's bias into L1 while the product runs. For int8 results it is always fp32.
   CUINFER_DEVICE void prepare(const Sm90Tile& tile) const {
@@ -31,7 +35,8 @@ class Int8Results {
 
   // Block b of the sums holds the rows from first_j + 64b on.
   template <int kBlocks>
-  CUINFER_DEVICE void write(const uint32_t (&sums)[kBlocks][kColumns / 2], const Sm90Tile& tile, int first_j) const {
+  CUINFER_DEVICE void write(const uint32_t (&sums)[kBlocks][kColumns / 2], const Sm90Tile& tile,
+                            int first_j) const {
     const Activation activation = problem_.epilogue.activation;
     if (activation == Activation::none && !bias()) {
       write_as<Path::plain>(sums, tile, first_j);
@@ -58,18 +63,26 @@ class Int8Results {
 
   // The 8 sums that a lane has of 16 columns, as pairs of bytes.
   template <Path kPath>
-  CUINFER_DEVICE void finish_piece(uint32_t (&pairs)[4], const uint32_t* sums, const float* terms) const {
+  CUINFER_DEVICE void finish_piece(uint32_t (&pairs)[4], const uint32_t* sums,
+                                   const float* terms) const {
     float values[8];
 #pragma unroll
     for (int e = 0; e < 8; ++e) {
-      values[e] = kPath == Path::plain ? factors_.alpha * as_float(sums[e]) : fmaf(factors_.alpha, as_float(sums[e]), terms[e / 4 * 2 + e % 2]);
+      values[e] = kPath == Path::plain
+                      ? factors_.alpha * as_float(sums[e])
+                      : fmaf(factors_.alpha, as_float(sums[e]), terms[e / 4 * 2 + e % 2]);
     }
-    if constexpr (kPath != Path::plain) {
-      activate<Precision::coarse>(kPath == Path::gelu ? Activation::gelu : problem_.epilogue.activation, values);
-      transform(values, [&](float value) { return value * factors_.output_scale; });
+    if constexpr (kPath == Path::gelu) {
+      transform(values, gelu_);
+    } else if constexpr (kPath == Path::other) {
+      activate<Precision::coarse>(problem_.epilogue.activation, values);
+      transform(values, Quantizer{factors_.output_scale});
+    } else {
+      transform(values, [](float value) { return quantizer_level(value); });
     }
 #pragma unroll
-    for (int pair = 0; pair < 4; ++pair) pairs[pair] = quantize_pair(values[2 * pair], values[2 * pair + 1]);
+    for (int pair = 0; pair < 4; ++pair)
+      pairs[pair] = pack_nearest_i8(values[2 * pair], values[2 * pair + 1], 0);
   }
 
   // The 64-byte swizzle puts 16-byte piece p of row r at piece p ^ (r / 2 % 4), which spreads a
@@ -78,7 +91,8 @@ class Int8Results {
     const int row = lane_index() / 4;
     int8_t* own = box + row * kBoxColumns + (piece ^ row / 2) * 16 + lane_index() % 4 * 2;
 #pragma unroll
-    for (int pair = 0; pair < 4; ++pair) store(own + pair % 2 * 8 * kBoxColumns + pair / 2 * 8, static_cast<uint16_t>(pairs[pair]));
+    for (int pair = 0; pair < 4; ++pair)
+      store(own + pair % 2 * 8 * kBoxColumns + pair / 2 * 8, static_cast<uint16_t>(pairs[pair]));
   }
 
   // A lane's 16 bias terms of a box.
@@ -87,12 +101,14 @@ class Int8Results {
     const int columns_left = bias() ? problem_.m - i : 0;
     const float* first = bias() + i;
 #pragma unroll
-    for (int e = 0; e < 16; ++e) terms[e] = e / 2 * 8 + e % 2 < columns_left ? first[e / 2 * 8 + e % 2] : 0.0F;
+    for (int e = 0; e < 16; ++e)
+      terms[e] = e / 2 * 8 + e % 2 < columns_left ? first[e / 2 * 8 + e % 2] : 0.0F;
   }
 
   // The staging area is a ring of kBoxes boxes, so a store has that long to read its box.
   template <Path kPath, int kBlocks>
-  CUINFER_DEVICE void write_as(const uint32_t (&sums)[kBlocks][kColumns / 2], const Sm90Tile& tile, int first_j) const {
+  CUINFER_DEVICE void write_as(const uint32_t (&sums)[kBlocks][kColumns / 2], const Sm90Tile& tile,
+                               int first_j) const {
     float terms[16] = {};
 #pragma unroll
     for (int step = 0; step < kBoxes * kBlocks; ++step) {
@@ -111,7 +127,8 @@ class Int8Results {
       }
       cute::tma_store_fence();
       sync_warp();
-      if (cute::elect_one_sync()) cute::SM90_TMA_STORE_3D::copy(&map_, staged, first_i, first_j + block * 64, tile.batch);
+      if (cute::elect_one_sync())
+        cute::SM90_TMA_STORE_3D::copy(&map_, staged, first_i, first_j + block * 64, tile.batch);
       cute::tma_store_arrive();
     }
   }
@@ -119,6 +136,7 @@ class Int8Results {
   const GemmProblem& problem_;
   const CUtensorMap& map_;
   GemmFactors factors_;
+  GeluQuantizer gelu_;
   int8_t* staging_;
 };
 
