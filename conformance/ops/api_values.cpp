@@ -67,7 +67,8 @@ double bytes_moved(const std::vector<TensorSpec>& tensors) {
   double bytes = 0;
   for (const TensorSpec& tensor : tensors) {
     if (tensor.absent || tensor.role == Role::workspace) continue;
-    bytes += static_cast<double>(tensor.elements()) * size_of(tensor.type);
+    const int passes = tensor.role == Role::in_out ? 2 : 1;
+    bytes += static_cast<double>(tensor.elements()) * size_of(tensor.type) * passes;
   }
   return bytes;
 }

@@ -53,13 +53,15 @@ class ViterbiProblem final : public BertProblem {
  private:
   enum { kEmissions, kMask, kStart, kTransitions, kEnd, kOutput };
 
+  // Emissions spread more widely than transitions, or the best path would stay on one tag.
   void fill_scores(HostTensor& scores, int tensor, uint64_t seed) const {
     if (fill_ == "example") {
       fill_cycle(scores, tensor == kEmissions     ? std::vector<double>{1, 0, 0, 0.5, 2, 0}
                          : tensor == kTransitions ? std::vector<double>{0, 1, -3, 0}
                                                   : std::vector<double>{0});
     } else if (exact()) {
-      fill_integers(scores, seed, -2, 2);  // many paths tie
+      const int reach = tensor == kEmissions ? 4 : 1;
+      fill_integers(scores, seed, -reach, reach);  // many paths tie
     } else if (fill_ == "flat") {
       fill_constant(scores, -1);
     } else if (fill_ == "absorbing" && tensor == kEmissions) {
@@ -77,7 +79,7 @@ class ViterbiProblem final : public BertProblem {
       });
     } else {
       // Log-probabilities, so a maximum that starts from zero is wrong.
-      fill_normal(scores, seed, -3, tensor == kEmissions ? 2 : 1.5);
+      fill_normal(scores, seed, -3, tensor == kEmissions ? 3 : 1);
     }
   }
 
