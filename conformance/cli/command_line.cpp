@@ -16,10 +16,11 @@ namespace {
 
 // Every value goes through this one form of option: CLI11's typed ones are slow to compile, and
 // take "-1" for an unsigned number.
-CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& placeholder,
-                      const std::string& help,
-                      const std::function<void(const std::string&)>& take) {
-  const CLI::callback_t take_all = [name, take](const CLI::results_t& texts) {
+void add_text(CLI::App& app, const std::string& name, const std::string& placeholder,
+              const std::string& help, const std::function<void(const std::string&)>& take,
+              bool repeats = false) {
+  const CLI::callback_t take_all = [name, take, repeats](const CLI::results_t& texts) {
+    if (texts.size() > 1 && !repeats) throw UsageError(name + " may be given only once");
     for (const std::string& text : texts) {
       // Most likely an unset shell variable, which must not quietly mean the default.
       if (text.empty()) throw UsageError(name + " was given an empty value");
@@ -27,7 +28,7 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string&
     }
     return true;
   };
-  return app.add_option(name, take_all, help)->type_name(placeholder);
+  app.add_option(name, take_all, help)->type_name(placeholder)->take_all();
 }
 
 template <typename Number>
@@ -46,9 +47,8 @@ void add_number(CLI::App& app, const std::string& name, Number& value, bool may_
 
 void add_list(CLI::App& app, const std::string& name, std::vector<std::string>& values,
               const std::string& placeholder, const std::string& help) {
-  add_text(app, name, placeholder, help, [&values](const std::string& text) {
-    values.push_back(text);
-  })->take_all();
+  const auto append = [&values](const std::string& text) { values.push_back(text); };
+  add_text(app, name, placeholder, help, append, /*repeats=*/true);
 }
 
 }  // namespace
@@ -109,7 +109,12 @@ bool CommandLine::parse(int argc, const char* const* argv) {
     app_->exit(request);
     return false;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(std::string(error.what()) + "; see --help");
+    const std::vector<std::string> extras = app_->remaining();
+    const bool split_case = app_->count("--case") > 0 && !extras.empty() &&
+                            !extras[0].starts_with('-') && extras[0].find('=') != std::string::npos;
+    throw UsageError(
+        std::string(error.what()) +
+        (split_case ? "; a case goes in quotes, as --case 'op key=value ...'" : "; see --help"));
   }
 }
 

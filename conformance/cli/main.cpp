@@ -1,9 +1,12 @@
 // conformance: checks a build of the API against the CPU reference.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/cli/command_line.h"
+#include "conformance/cli/interrupt.h"
 #include "conformance/cli/op_list.h"
 #include "conformance/cli/runner.h"
+#include "conformance/cli/support_table.h"
+#include "conformance/core/crash.h"
 #include "conformance/core/errors.h"
 #include "conformance/core/parallel.h"
 #include "conformance/model/model.h"
@@ -133,19 +136,24 @@ int run_conformance(int argc, const char* const* argv) {
     return kExitPassed;
   }
 
-  require_outputs({flags.select.out, flags.select.html, flags.junit},
-                  {flags.select.suite, flags.select.backend.library, flags.expect, flags.text});
+  std::vector<std::string> inputs = model_files(flags.model);
+  inputs.insert(inputs.end(),
+                {flags.select.suite, flags.select.backend.library, flags.expect, flags.text});
+  require_outputs({flags.select.out, flags.select.html, flags.junit}, inputs);
   Session session("conformance", argc, argv, flags.select);
+  watch_for_crashes();
   if (flags.model.empty()) {
     check_suite(flags, session);
   } else {
     check_model(flags, session);
   }
   session.stop_clock();
+  if (!flags.policy.own_library) fmt::print("{}", support_table(session.results()));
   fmt::print("{}", reports::summary_text(session.results()));
   std::fflush(stdout);
   const int exit_code = session.finish();
   if (!flags.junit.empty()) reports::write_junit(flags.junit, session.results());
+  end_if_interrupted();
   return exit_code;
 }
 

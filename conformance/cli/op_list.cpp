@@ -1,21 +1,38 @@
 #include "conformance/cli/op_list.h"
 
 #include <algorithm>
+#include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/common_params.h"
 #include "conformance/core/errors.h"
 #include "conformance/core/op.h"
+#include "conformance/core/text.h"
 
 namespace cuinfer::harness {
 namespace {
 
+// `head`, and beside it `help` in lines that end by column 100.
+std::string two_columns(const std::string& head, const std::string& help) {
+  constexpr size_t kLineWidth = 100;
+  const auto start_line = [](const std::string& left) { return fmt::format("  {:<26}", left); };
+  std::string text;
+  std::string line = start_line(head);
+  for (const std::string& word : split(help, " ")) {
+    if (line.size() + 1 + word.size() > kLineWidth) {
+      text += std::exchange(line, start_line("")) + "\n";
+    }
+    line += " " + word;
+  }
+  return text + line + "\n";
+}
+
 std::string describe_param(const Param& param) {
   const std::string head =
       param.name + (param.fallback ? "=" + text_of(*param.fallback) : " (required)");
-  std::string text = fmt::format("  {:<26} {}\n", head, param.help);
-  if (!param.words.empty()) text += fmt::format("  {:<26} takes {}\n", "", accepted_values(param));
+  std::string text = two_columns(head, param.help);
+  if (!param.words.empty()) text += two_columns("", "takes " + accepted_values(param));
   return text;
 }
 

@@ -1,17 +1,15 @@
 #include "conformance/cli/runner.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <csignal>
-#include <cstring>
 #include <optional>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "conformance/cli/interrupt.h"
 #include "conformance/cli/progress.h"
+#include "conformance/core/crash.h"
 #include "conformance/core/errors.h"
 #include "conformance/core/run_case.h"
 #include "conformance/core/text.h"
@@ -22,27 +20,6 @@ namespace cuinfer::harness {
 namespace {
 
 using reports::State;
-
-// A crash in the library takes the process with it. The least that can be done is to name the case.
-thread_local const char* running_command = nullptr;
-
-void name_crashed_case(int signal) {
-  if (running_command != nullptr) {
-    for (const char* text : {"\ncrashed in: ", running_command, "\n"}) {
-      if (write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
-    }
-  }
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void watch_for_crashes() {
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
-    struct sigaction current{};
-    sigaction(signal, nullptr, &current);
-    if (current.sa_handler == SIG_DFL) std::signal(signal, name_crashed_case);  // not a sanitizer's
-  }
-}
 
 bool passed_unexpectedly(const RunPolicy& policy, const reports::CaseResult& result) {
   return result.state == State::passed && policy.known_failures.contains(result.id);
@@ -63,6 +40,7 @@ class Runner {
 
   void run() {
     {
+      const InterruptWatch watch;
       std::vector<std::jthread> workers;
       for (int64_t i = std::min<int64_t>(policy_.jobs, std::ssize(cases_)); i > 0; --i) {
         workers.emplace_back([this] { work(); });
@@ -78,6 +56,8 @@ class Runner {
       const std::unique_ptr<Device> device = backend_.make_device();
       for (size_t index = next_++; index < cases_.size() && !stopping_; index = next_++) {
         run_one(index, *device);
+        if (interrupted()) stop("The run was interrupted.");
+        if (library_has_crashed()) stop("The run stopped at a crash. --exclude gets past it.");
       }
     } catch (const DeviceLost& fault) {
       stop_for_fault(fault.what());
@@ -104,8 +84,7 @@ class Runner {
 
   // False if another case's fault cut it short.
   bool attempt(size_t index, Device& device, reports::CaseResult& result) {
-    running_command = result.reproduce.c_str();
-    const std::shared_ptr<void> forget(nullptr, [](void*) { running_command = nullptr; });
+    const CrashNote note(result.reproduce);
     try {
       run_case(cases_[index].test, flags_.seed, flags_.implementation, device, budget_, result);
     } catch (const DeviceLost& fault) {
@@ -198,8 +177,11 @@ void apply_policy(const RunPolicy& policy, reports::CaseResult& result) {
   // An implementation that --impl forces may refuse what another would take.
   const bool must_support = policy.own_library && (state == State::missing ||
                                                    (state == State::unsupported && !policy.forced));
-  result.counts_as_failure = state == State::failed || state == State::vacuous || must_support ||
-                             (policy.strict && state != State::passed);
+  result.counts_as_failure = state == State::failed || state == State::vacuous || must_support;
+  if (policy.strict && state != State::passed && !result.counts_as_failure) {
+    result.counts_as_failure = true;
+    if (result.reproduce.find(" --strict") == std::string::npos) result.reproduce += " --strict";
+  }
 
   const auto known = policy.known_failures.find(result.id);
   if (known == policy.known_failures.end()) return;
@@ -227,7 +209,6 @@ std::string describe_case(const reports::CaseResult& result) {
 
 void run_cases(const Selection& selection, const SelectFlags& flags, const RunPolicy& policy,
                const Backend& backend, Session& session) {
-  watch_for_crashes();
   Runner(selection, flags, policy, backend, session).run();
 }
 

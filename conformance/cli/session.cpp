@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/chain.h"
 #include "conformance/core/errors.h"

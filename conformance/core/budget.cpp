@@ -1,6 +1,6 @@
 #include "conformance/core/budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/text.h"
 

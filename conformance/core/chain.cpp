@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/chain_state.h"
 #include "conformance/core/fill.h"

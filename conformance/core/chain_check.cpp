@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/chain_state.h"
 #include "conformance/core/check.h"
@@ -198,7 +198,7 @@ class ChainChecker {
           fmt::format("returned {}{}{}", status_word(status), cause.empty() ? "" : ": ", cause),
           status == CUINFER_STATUS_NOT_SUPPORTED ? State::unsupported : State::failed);
     }
-    if (!fault.empty()) evidence.fail("the GPU stopped: " + fault);
+    if (!fault.empty()) evidence.fail(fault);
     return status == CUINFER_STATUS_SUCCESS && fault.empty();
   }
 

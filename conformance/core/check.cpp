@@ -5,8 +5,9 @@
 #include <cmath>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "conformance/core/crash.h"
 #include "conformance/core/errors.h"
 #include "conformance/core/fill.h"
 #include "conformance/core/judge.h"
@@ -117,7 +118,7 @@ class CallChecker {
 
     if (!fault.empty()) {
       device_lost_ = true;
-      attempt.complaint = "the GPU stopped: " + fault;
+      attempt.complaint = fault;
     } else if (status != options_.common.expect) {
       trial.refused = is_first && status == CUINFER_STATUS_NOT_SUPPORTED;
       attempt.complaint = describe_status(status);
@@ -254,8 +255,11 @@ Completion call_and_wait(Device& device, const Call& call) {
   std::unique_lock lock(turn, std::defer_lock);
   if (device.is_gpu()) lock.lock();
   if (const std::string earlier = device.synchronize(); !earlier.empty()) throw DeviceLost(earlier);
-  const cuinferStatus_t status = call();
-  return {status, device.synchronize()};
+  cuinferStatus_t status = CUINFER_STATUS_SUCCESS;
+  const std::string signal = catch_crash([&] { status = call(); });
+  if (!signal.empty()) return {status, "the library crashed: " + signal};
+  const std::string fault = device.synchronize();
+  return {status, fault.empty() ? "" : "the GPU stopped: " + fault};
 }
 
 uint64_t case_seed(uint64_t run_seed, const std::string& id) { return derive_seed(run_seed, id); }

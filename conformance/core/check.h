@@ -38,7 +38,7 @@ Checked check_call(Device& device, const Problem& problem, const Plan& plan, con
 
 struct Completion {
   cuinferStatus_t status = CUINFER_STATUS_SUCCESS;
-  std::string fault;  // as from Device::synchronize(); the device is of no more use after one
+  std::string fault;  // a crash, or a fault on the GPU; the device is of no more use after one
 };
 
 // Makes the call and waits for it. On a GPU, threads take turns at this, because a fault shows in

@@ -9,7 +9,7 @@
 #include <map>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/devices.h"
 #include "conformance/core/errors.h"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/fill.h"
 #include "conformance/core/parallel.h"

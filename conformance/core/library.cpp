@@ -5,7 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ixinfer_ext.h>
 
 #include "conformance/core/backend.h"

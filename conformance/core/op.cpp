@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/text.h"
@@ -39,14 +39,14 @@ const Op& find_op(std::string_view name) {
     if (op.name == name) return op;
   }
   throw UsageError(
-      fmt::format("there is no op \"{}\"; the ops are {}", name, list_names(all_ops())));
+      fmt::format("there is no op {}; the ops are {}", spelt_out(name), list_names(all_ops())));
 }
 
 const Param& find_param(const Op& op, std::string_view name) {
   const auto param = std::ranges::find(op.params, name, &Param::name);
   if (param != op.params.end()) return *param;
-  throw UsageError(fmt::format("{} has no parameter \"{}\"; its parameters are {}", op.name, name,
-                               list_names(op.params)));
+  throw UsageError(fmt::format("{} has no parameter {}; its parameters are {}", op.name,
+                               spelt_out(name), list_names(op.params)));
 }
 
 Case make_case(const Op& op, std::span<const Setting> settings) {
@@ -77,7 +77,7 @@ Case parse_case(std::string_view text) {
   for (const std::string& item : std::span(words).subspan(1)) {
     const size_t equals = item.find('=');
     if (equals == std::string::npos) {
-      throw UsageError(fmt::format("\"{}\" is not of the form key=value", item));
+      throw UsageError(spelt_out(item) + " is not of the form key=value");
     }
     settings.emplace_back(item.substr(0, equals), item.substr(equals + 1));
   }

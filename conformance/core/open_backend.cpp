@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ixinfer_ext.h>
 
 #include "conformance/core/common_params.h"

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/text.h"
@@ -88,7 +88,7 @@ Value parse_value(const Param& param, std::string_view text) {
   }
   if (value) return *value;
   throw UsageError(
-      fmt::format("{} must be {}, not \"{}\"", param.name, accepted_values(param), text));
+      fmt::format("{} must be {}, not {}", param.name, accepted_values(param), spelt_out(text)));
 }
 
 size_t parse_choice(const std::string& name, const std::vector<std::string>& choices,

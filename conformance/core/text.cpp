@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cuinfer::harness {
 
@@ -29,6 +29,15 @@ std::string indent(std::string_view text, std::string_view prefix) {
   std::vector<std::string> lines = split(text, "\n");
   for (std::string& line : lines) line.insert(0, prefix);
   return join(lines, "\n");
+}
+
+std::string spelt_out(std::string_view word) {
+  std::string text = "\"";
+  for (const char c : word) {
+    const auto byte = static_cast<unsigned char>(c);
+    text += byte >= ' ' && byte <= '~' ? std::string(1, c) : fmt::format("\\x{:02X}", byte);
+  }
+  return text + "\"";
 }
 
 std::string shell_quote(std::string_view word) {

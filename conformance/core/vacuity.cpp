@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cuinfer::harness {
 namespace {

@@ -1,8 +1,9 @@
 #include "conformance/suite/json_input.h"
 
+#include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "conformance/core/text.h"
@@ -20,6 +21,12 @@ json parse_strictly(const std::string& text) {
   std::vector<std::set<std::string>> keys;  // of each open object
   const auto watch = [&](int depth, json::parse_event_t event, json& value) {
     if (depth > kDeepestNesting) throw UsageError("the values are nested too deeply");
+    // Scripts that write suites often give 768.0 for 768. A negative zero keeps its sign.
+    if (value.is_number_float()) {
+      const auto number = value.get<double>();
+      const bool whole = number == std::trunc(number) && std::abs(number) < 0x1p53;
+      if (whole && (number != 0 || !std::signbit(number))) value = static_cast<int64_t>(number);
+    }
     if (event == json::parse_event_t::object_start) keys.emplace_back();
     if (event == json::parse_event_t::object_end) keys.pop_back();
     if (event == json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
@@ -72,7 +79,8 @@ void JsonInput::allow_keys(const std::vector<std::string>& keys) const {
   require(value_->is_object(), "an object");
   for (const auto& member : value_->items()) {
     if (std::find(keys.begin(), keys.end(), member.key()) == keys.end()) {
-      fail(fmt::format("unknown key \"{}\"; the keys here are {}", member.key(), join(keys, ", ")));
+      fail(fmt::format("unknown key {}; the keys here are {}", spelt_out(member.key()),
+                       join(keys, ", ")));
     }
   }
 }

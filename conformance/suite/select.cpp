@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/text.h"
@@ -15,7 +15,10 @@ namespace {
 bool mentions_any(const SuiteCase& entry, const std::vector<std::string>& texts) {
   const std::string id = entry.id + " ";  // so that "k=64 " also finds a last setting
   return std::ranges::any_of(texts, [&](const std::string& text) {
-    return id.find(text) != std::string::npos || entry.label.find(text) != std::string::npos;
+    const auto holds = [&](const std::string& name) {
+      return name.find(text) != std::string::npos;
+    };
+    return holds(id) || holds(entry.label) || std::ranges::any_of(entry.later_labels, holds);
   });
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/chain.h"
 #include "conformance/core/fill.h"
@@ -81,7 +81,7 @@ class SuiteReader {
                 .cases = std::move(cases_)};
     if (const std::optional<JsonInput> perf = root.find("perf")) {
       const std::string name = perf->text();
-      suite.perf = name.ends_with(".json") ? (path.parent_path() / name).string() : name;
+      suite.perf = perf->blame([&] { return locate_suite(name, path.parent_path()); }).string();
     }
     return suite;
   }
@@ -153,6 +153,7 @@ class SuiteReader {
     if (!is_new) {
       SuiteCase& first = cases_[known->second];
       first.tier = std::min(first.tier, entry.tier);
+      if (entry.label != first.label) first.later_labels.push_back(entry.label);
       return;
     }
     if (std::ssize(cases_) == kMostCasesInSuite) {

@@ -18,7 +18,8 @@ Tier parse_tier(std::string_view name);  // throws UsageError
 struct SuiteCase {
   Case test;
   std::string id;
-  std::string label;
+  std::string label;                      // of the first group that lists it
+  std::vector<std::string> later_labels;  // which filters match as well
   Tier tier = Tier::quick;
   std::string cache;  // for perf: "warm", "cold", or empty if the suite does not say
 };

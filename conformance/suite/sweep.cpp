@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/fill.h"
