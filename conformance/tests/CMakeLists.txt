@@ -1,0 +1,20 @@
+foreach(library plain_library listing_library)
+  add_library(${library} MODULE faulty_library.c)
+  target_link_libraries(${library} PRIVATE cuinfer_headers cuinfer_options m)
+  target_link_options(${library} PRIVATE LINKER:--build-id=0xc0ffee01)
+  set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
+target_compile_definitions(listing_library PRIVATE WITH_EXTENSIONS)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+cuinfer_add_test(conformance_test SOURCES ${test_sources} LIBRARIES cuinfer_harness
+  DEPENDS conformance cuinfer_emulated plain_library listing_library)
+target_compile_definitions(conformance_test PRIVATE CONFORMANCE="$<TARGET_FILE:conformance>"
+  PLAIN_LIBRARY="$<TARGET_FILE:plain_library>" LISTING_LIBRARY="$<TARGET_FILE:listing_library>")
+set_target_properties(conformance_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+foreach(suite bert_int8 hard_cases)
+  add_test(NAME ${suite}_emulated
+    COMMAND conformance --suite ${suite} --tier quick --backend emulated --strict)
+  set_tests_properties(${suite}_emulated PROPERTIES RUN_SERIAL ON)  # it takes every core
+endforeach()
