@@ -1,0 +1,32 @@
+if(NOT CUINFER_BUILD_TESTS)
+  return()
+endif()
+
+cuinfer_add_test(emulator_test SOURCES emulator_test.cpp divisor_test.cpp LIBRARIES cuinfer_emulator)
+
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS ../include/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
+include(read_headers.cmake)
+file(CONFIGURE OUTPUT public_types.inc CONTENT "${public_types}")
+configure_file(language_probe.c language_probe.cpp COPYONLY)
+foreach(language c cpp)
+  add_executable(probe_${language} language_probe.${language})
+  target_include_directories(probe_${language} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(probe_${language} PRIVATE cuinfer_emulated cuinfer_options)
+  target_compile_options(probe_${language} PRIVATE -pedantic-errors)
+  set_target_properties(probe_${language} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 11
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
+
+cuinfer_add_test(api_test SOURCES binary_test.cpp handle_test.cpp tensor_test.cpp
+  LIBRARIES cuinfer_emulated Threads::Threads ${CMAKE_DL_LIBS} DEPENDS probe_c probe_cpp)
+list(JOIN declared_functions " " declared_functions)
+target_include_directories(api_test PRIVATE ..)
+target_compile_definitions(api_test PRIVATE DECLARED_FUNCTIONS="${declared_functions}"
+  NM="${CMAKE_NM}" READELF="${CMAKE_READELF}" EMULATED_LIBRARY="$<TARGET_FILE:cuinfer_emulated>"
+  PROBE_C="$<TARGET_FILE:probe_c>" PROBE_CXX="$<TARGET_FILE:probe_cpp>")
+if(CUINFER_BUILD_CUDA)
+  add_dependencies(api_test cuinfer)
+  target_compile_definitions(api_test PRIVATE CUDA_LIBRARY="$<TARGET_FILE:cuinfer>")
+endif()
+set_target_properties(emulator_test api_test PROPERTIES UNITY_BUILD ON)
