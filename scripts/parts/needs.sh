@@ -2,8 +2,9 @@
 # shellcheck disable=SC2034  # the tables are read by install.sh, and the groups by its callers
 # Everything that the project takes from outside: how to tell that it is here, and where to get it.
 
-for_programs=(compiler cmake ninja cuda boost fmt eigen onednn json cli11 benchmark utf8proc)
-for_kernels=(cublas cutlass)
+# perf is compiled against cuBLASLt's header, with or without a GPU.
+for_programs=(compiler cmake ninja cuda cublas boost fmt eigen onednn json cli11 benchmark utf8proc)
+for_kernels=(cutlass)
 for_test_programs=(gtest python)
 for_testing=(browser)
 for_bundling=(patchelf xz)

@@ -35,11 +35,12 @@ class RunTest(unittest.TestCase):
         self.assertIn("Will install with apt-get: g++ cmake", output)
         installed = self.machine.calls("apt-get") + self.machine.calls(PIP)
         self.assertIn("nvidia-cuda-nvcc", installed)
-        for needless in ("gtest", "chromium", "cutlass", "cublas", "clang", "patchelf"):
+        for needless in ("gtest", "chromium", "cutlass", "clang", "patchelf"):
             self.assertNotIn(needless, installed)
         self.assertIn("--preset emulated", self.machine.calls("cmake --build"))
         self.assertIn(f"{self.machine.project}/.deps/cuda", self.machine.calls("toolkit"))
         self.assertTrue((self.machine.project / ".deps/cuda/lib64/libcudart.so").exists())
+        self.assertTrue((self.machine.project / ".deps/cuda/include/cublasLt.h").exists())
         self.assertNotIn("--peers", self.machine.calls("perf"))
         self.assertTrue((self.machine.project / "build/report.html").exists())
 
@@ -50,7 +51,6 @@ class RunTest(unittest.TestCase):
         self.machine.add_gpu("580.65")
         self.expect(0)
         self.assertTrue((self.machine.project / ".deps/cutlass/include/cute").is_dir())
-        self.assertTrue((self.machine.project / ".deps/cuda/include/cublasLt.h").exists())
         self.assertIn("--preset gpu", self.machine.calls("cmake --build"))
         self.assertIn("--peers", self.machine.calls("perf"))
 
