@@ -1,6 +1,6 @@
 // The report program: results files in, HTML and JUnit out.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>

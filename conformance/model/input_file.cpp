@@ -4,7 +4,7 @@
 #include <iterator>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "conformance/core/errors.h"

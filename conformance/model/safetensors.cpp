@@ -8,6 +8,7 @@
 
 #include <cuinfer_reference/element.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "conformance/model/input_file.h"

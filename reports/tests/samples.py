@@ -108,7 +108,7 @@ def with_markup_everywhere() -> Json:
         keep = not isinstance(value, str) or key in ("state", "backend") or value in ("inf", "nan")
         return value if keep else f"{value} {MARKUP}"
 
-    cases = [wrong_case() | {"guess": "\x01\uffff"}, *perf()["cases"]]
+    cases: list[Json] = [wrong_case() | {"guess": "\x01\uffff"}, *perf()["cases"]]
     cases[0]["runs"][0]["message"] = "a fault"
     cases[0]["message"] += "\x1b\uffff"
     spoilt: Json = spoil("", perf() | {"cases": cases, "model": model()["model"], "notes": [""]})

@@ -157,7 +157,7 @@ TEST_F(EncoderTest, AForcedImplementationThatNeverRunsIsNoPass) {
 
 TEST(ModelFiles, AreThoseThatARunReads) {
   const TinyModel tiny;
-  const std::filesystem::path folder = tiny.write();
+  const std::filesystem::path& folder = tiny.write();
   const std::filesystem::path earlier_results = tiny.write_file("results.json", "");
   const std::vector<std::string> files = model_files(folder);
   for (const char* name : {"config.json", "vocab.txt", "model.safetensors"}) {
