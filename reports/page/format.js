@@ -46,4 +46,4 @@ function shareText(share) {
   return share < 1e12 ? `${brief(share)}×` : `${digits(share, 1)}×`;
 }
 
-const typesText = types => types.replace('>', '\u00a0→\u00a0');
+const typesText = types => types.replace('>', '\u00a0→ ');

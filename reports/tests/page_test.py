@@ -95,7 +95,7 @@ class PageTest(unittest.TestCase):
         refused = samples.passing_case(2) | {"types": "f64>f64", "runs": [{"passed": True}]}
         self.show(samples.results("conformance", samples.GPU, [samples.passing_case(2), refused]))
         columns = self.page.texts(".matrix thead th")
-        self.assertEqual(columns, ["gemm", "i8\xa0→\xa0i8", "refused or empty"])
+        self.assertEqual(columns, ["gemm", "i8\xa0→ i8", "refused or empty"])
         self.page.click(".matrix td:last-child .cell")
         self.assertEqual(self.tally(), "1 of 2 cases")
 
