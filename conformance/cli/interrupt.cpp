@@ -27,6 +27,8 @@ void hold(int signal) {
   handle_interrupts(SIG_DFL);
   std::signal(SIGALRM, end_by_held_signal);
   alarm(kGraceSeconds);
+  constexpr char kNotice[] = "\nFinishing the running cases. Interrupt again to quit at once.\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kNotice, sizeof kNotice - 1);
 }
 
 }  // namespace

@@ -202,12 +202,13 @@ class CallChecker {
       const reports::Run& run = checked.runs.emplace_back(report(trial));
       std::string name = run.implementation;
       if (run.chosen && trials_.size() > 1) {
-        name = name.empty() ? "the library's choice" : name + " (the library's choice)";
+        name += name.empty() ? "the library's choice" : " (the library's choice)";
       }
       if (run.passed) {
         passed.push_back(name);
       } else {
-        lines.push_back(name.empty() ? run.message : name + ":\n" + indent(run.message, "  "));
+        lines.push_back(name.empty() ? run.message
+                                     : fmt::format("{}:\n{}", name, indent(run.message, "  ")));
       }
     }
     if (!lines.empty()) {

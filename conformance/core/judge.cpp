@@ -100,10 +100,12 @@ Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
 
   const size_t tensors = plan.tensors.size();
   std::vector<std::unique_ptr<VacuityMeter>> meters;
+  meters.reserve(tensors);
   for (const TensorSpec& spec : plan.tensors) {
     meters.push_back(is_judged(spec) ? std::make_unique<VacuityMeter>(spec, share) : nullptr);
   }
   std::vector<Tally> totals;  // [result][tensor]
+  totals.reserve(results.size() * tensors);
   for (size_t i = 0; i < results.size() * tensors; ++i)
     totals.emplace_back(plan.tensors[i % tensors]);
 

@@ -155,6 +155,7 @@ TEST_F(Faults, AnAbortNamesItsCase) {
 TEST_F(Faults, AnInterruptedRunSavesWhatItHasAndEndsByTheSignal) {
   EXPECT_EQ(run_faulty("interrupt", three_cases()), -SIGTERM);
   EXPECT_EQ(states(), (std::vector{State::passed, State::passed}));
+  EXPECT_HOLDS(err_, "Interrupt again");
   EXPECT_HOLDS(out_, "The run was interrupted.");
   EXPECT_HOLDS(out_, "Stopped early");
 }
