@@ -81,7 +81,7 @@ void store(void* address, const T& value) {
   std::memcpy(address, &value, sizeof(T));
 }
 
-inline void compute_here(uint32_t& /*word*/) {}
+inline uint32_t load_single_word(const void* address) { return load<uint32_t>(address); }
 
 inline void copy_async(void* shared, const void* global, int bytes) {
   emulator::check_alignment(shared, 16);

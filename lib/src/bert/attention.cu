@@ -7,29 +7,53 @@
 namespace cuinfer {
 namespace {
 
-template <class Logits, int kWarps, int kSplit = 0>
+// Several blocks can share a head's rounds of queries, which helps where heads are few or would
+// leave the last wave of blocks half empty. Each loads all the keys, and that takes about a round.
+int blocks_for_each_head(int64_t heads, int rounds, int places) {
+  const auto time = [&](int blocks) {
+    return ceil_div(heads * blocks, places) * (1 + ceil_div(rounds, blocks));
+  };
+  int best = 1;
+  for (int blocks = 2; blocks <= rounds; ++blocks) {
+    if (time(blocks) < time(best)) best = blocks;
+  }
+  return best;
+}
+
+template <class Logits, int kWarps>
 void launch_heads(const AttentionProblem& problem, cudaStream_t stream) {
   using Kernel = AttentionKernel<Logits, kWarps>;
-  // With few heads, several blocks share the queries of each, and each loads all the keys.
+  const Card& card = current_card();
+  const int bytes = Kernel::shared_bytes(problem.length);
+  const int resident = least(Kernel::kBlocksPerMultiprocessor, card.shared_bytes / bytes);
   const int64_t heads = int64_t{problem.batch} * problem.heads;
-  const int rounds = ceil_div(problem.length, kWarps * kTileQueries);
-  const int64_t wanted =
-      kSplit ? kSplit : ceil_div(int64_t{2} * current_card().multiprocessors, heads);
-  const int blocks_per_head = ceil_div(rounds, ceil_div(rounds, wanted));
-  launch(Kernel{problem, Logits(problem), blocks_per_head}, heads * blocks_per_head,
-         Kernel::shared_bytes(problem.length), stream);
+  const int blocks = blocks_for_each_head(heads, ceil_div(problem.length, Kernel::kRoundQueries),
+                                          resident * card.multiprocessors);
+  launch(Kernel{problem, Logits(problem), Divisor(blocks), Divisor(problem.heads)}, heads * blocks,
+         bytes, stream);
 }
 
-template <int kWidth, int kWarps, int kSplit>
-void in_registers_of_width(const AttentionProblem& problem, cudaStream_t stream) {
-  if (problem.length <= 128)
-    return launch_heads<LogitsInRegisters<kWidth, 4, 2>, kWarps, kSplit>(problem, stream);
-  launch_heads<LogitsInRegisters<kWidth, 12, 4>, kWarps, kSplit>(problem, stream);
+constexpr int kRegisterWarps = 4;
+constexpr int kMostKeysInRegisters = 512;
+
+// Launches the first of these that holds a row of logits.
+template <class Logits, class... Larger>
+void first_that_holds(const AttentionProblem& problem, cudaStream_t stream) {
+  if constexpr (sizeof...(Larger) > 0) {
+    if (problem.length > Logits::kMostKeys) return first_that_holds<Larger...>(problem, stream);
+  } else {
+    static_assert(Logits::kMostKeys == kMostKeysInRegisters);
+  }
+  launch_heads<Logits, kRegisterWarps>(problem, stream);
 }
 
-template <int kWarps, int kSplit>
+template <int kWidth>
+constexpr auto kInRegisters =
+    first_that_holds<LogitsInRegisters<kWidth, 1, 4>, LogitsInRegisters<kWidth, 2, 6>,
+                     LogitsInRegisters<kWidth, 2, 8>>;
+
 void in_registers(const AttentionProblem& problem, cudaStream_t stream) {
-  in_registers_of_width<64, kWarps, kSplit>(problem, stream);
+  (problem.head_width == 32 ? kInRegisters<32> : kInRegisters<64>)(problem, stream);
 }
 
 constexpr int kSharedWarps = 8;
@@ -54,8 +78,8 @@ const char* alignment_refusal(const AttentionProblem& problem) {
 }
 
 const char* registers_refusal(const AttentionProblem& problem) {
-  if (problem.head_width != 64) return "the head width is not 32 or 64";
-  if (problem.length > 384) return "a row of logits does not fit its registers";
+  if (problem.head_width != 32 && problem.head_width != 64) return "the head width is not 32 or 64";
+  if (problem.length > kMostKeysInRegisters) return "a row of logits does not fit its registers";
   return alignment_refusal(problem);
 }
 
@@ -77,11 +101,7 @@ const char* shared_refusal(const AttentionProblem& problem) {
 
 const Implementations<AttentionProblem>& attention_implementations() {
   static const Implementations<AttentionProblem> list = {
-      {"attention_r4_2", in_registers<4, 2>, registers_refusal},
-      {"attention_r4_1", in_registers<4, 1>, registers_refusal},
-      {"attention_r4_3", in_registers<4, 3>, registers_refusal},
-      {"attention_r8_1", in_registers<8, 1>, registers_refusal},
-      {"attention_r8_3", in_registers<8, 3>, registers_refusal},
+      {"attention_in_registers", in_registers, registers_refusal},
       {"attention_in_shared", in_shared, shared_refusal},
       {"attention_unfused", attention_unfused},
   };

@@ -94,18 +94,13 @@ class AttentionHead {
 
   // The order of a dot product's terms is free, so each lane takes neighbouring bytes of a slab and
   // not those that the mma layout suggests. Single words arrive in the registers where an mma needs
-  // them; wider loads would have to be shuffled before each use. Rows past the last repeat it.
-  static CUINFER_DEVICE void read_queries(Queries& queries, const int8_t* all, int first,
-                                          int last) {
+  // them; wider loads would have to be shuffled before each use.
+  static CUINFER_DEVICE void read_query(Queries& queries, int row, const int8_t* query) {
+    const int8_t* own = query + lane_index() % 4 * kLaneBytes;
 #pragma unroll
-    for (int row = 0; row < 2; ++row) {
-      const int8_t* own = all + least(first + row * 8 + lane_index() / 4, last) * kWidth +
-                          lane_index() % 4 * kLaneBytes;
-#pragma unroll
-      for (int word = 0; word < kWidth / 16; ++word) {
-        queries[word / 2][word % 2 * 2 + row] =
-            load<uint32_t>(own + word * 4 / kLaneBytes * kSlabBytes + word * 4 % kLaneBytes);
-      }
+    for (int word = 0; word < kWidth / 16; ++word) {
+      queries[word / 2][word % 2 * 2 + row] =
+          load_single_word(own + word * 4 / kLaneBytes * kSlabBytes + word * 4 % kLaneBytes);
     }
   }
 

@@ -3,18 +3,22 @@
 // logit.
 #pragma once
 
-#include "bert/attention_head.h"
+#include "bert/attention_team.h"
 
 namespace cuinfer {
 
-// There is straight-line code for each multiple of kGroup chunks of unmasked keys, up to kMost.
-template <int kHeadWidth, int kMost, int kGroup>
+// Each of a team's kSize warps holds up to kMost chunks. There is straight-line code for each even
+// number, so masked keys save time.
+template <int kHeadWidth, int kSize, int kMost>
 class LogitsInRegisters {
  public:
   static constexpr int kWidth = kHeadWidth;
-  static constexpr int kMostKeys = kMost * kChunkKeys;
-  static constexpr int kWarpsPerMultiprocessor = kMost <= 4 ? 16 : 8;
-  using Head = AttentionHead<kWidth, kGroup>;
+  static constexpr int kTeamSize = kSize;
+  static constexpr int kMostKeys = kTeamSize * kMost * kChunkKeys;
+  static constexpr int kWarpsPerMultiprocessor = kMost <= 4 ? 16 : kMost <= 6 ? 12 : 8;
+  static constexpr int kGroup = 2;
+  using Head = AttentionHead<kWidth, kTeamSize * kGroup>;
+  using Team = AttentionTeam<kTeamSize, kWidth>;
 
   // From a scale of 256 up, every dot product but 0 saturates.
   explicit LogitsInRegisters(const AttentionProblem& problem)
@@ -23,55 +27,54 @@ class LogitsInRegisters {
         exponent_step_(exponent_step_of(problem)),
         probability_scale_(problem.probability_scale) {}
 
-  static CUINFER_HOST_DEVICE constexpr int warp_bytes(int /*chunks*/) { return 0; }
+  static CUINFER_HOST_DEVICE constexpr int warp_bytes(int /*chunks*/) { return Team::kWarpBytes; }
 
   template <int kChunks = kMost>
   CUINFER_DEVICE void attend(typename Head::Results& results, const Head& head,
-                             const typename Head::Queries& queries, int8_t* warp_memory) const {
+                             const typename Head::Queries& queries, int8_t* memory) const {
     if constexpr (kChunks > kGroup) {
-      if (head.chunks() < kChunks)
-        return attend<kChunks - kGroup>(results, head, queries, warp_memory);
+      if (head.chunks() < kTeamSize * kChunks)
+        return attend<kChunks - kGroup>(results, head, queries, memory);
     }
+    const Team team(memory);
     int32_t dots[kChunks][4][4];
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk) {
-      head.multiply_keys(dots[chunk], queries, chunk, kDotOffset);
+      head.multiply_keys(dots[chunk], queries, in_head(chunk), kDotOffset);
     }
     clear_spare_slots(dots, head);
     int32_t largest[4] = {};
     each_logit<0, kChunks>([&](int chunk, int word, int byte) {
       largest[word] = greatest(largest[word], dots[chunk][word][byte]);
     });
-    const Row rows[2] = {row_below(greatest(largest[0], largest[2])),
-                         row_below(greatest(largest[1], largest[3]))};
+    int32_t row_largest[2] = {greatest(largest[0], largest[2]), greatest(largest[1], largest[3])};
+    team.share_largest(row_largest);
+    const Row rows[2] = {row_below(row_largest[0]), row_below(row_largest[1])};
 
     float weights[kChunks][4][4];
-    float sums[4] = {};
     const auto weigh = [&](int chunk, int word, int byte) {
       weights[chunk][word][byte] = weight(dots[chunk][word][byte], rows[word % 2]);
     };
-    const auto add = [&](int chunk, int word, int byte) {
-      sums[word] += weights[chunk][word][byte];
-    };
+    float sums[4] = {};
     each_logit<0, kGroup>(weigh);
     clear_spare_slots(weights, head);
     each_logit<kGroup, kChunks>(weigh);
-    each_logit<0, kChunks>(add);
-    const float scale[2] = {
-        probability_scale_ * fast_reciprocal(reduce<4>(sums[0] + sums[2], Sum{})),
-        probability_scale_ * fast_reciprocal(reduce<4>(sums[1] + sums[3], Sum{}))};
+    each_logit<0, kChunks>(
+        [&](int chunk, int word, int byte) { sums[word] += weights[chunk][word][byte]; });
+    float row_sums[2] = {sums[0] + sums[2], sums[1] + sums[3]};
+    team.share_sums(row_sums);
+    const float scale[2] = {probability_scale_ * fast_reciprocal(row_sums[0]),
+                            probability_scale_ * fast_reciprocal(row_sums[1])};
 
-    // Packing all of them first frees registers for the results.
-    uint32_t probabilities[kChunks][4];
 #pragma unroll
-    for (int word = 0; word < 4 * kChunks; ++word) {
-      probabilities[word / 4][word % 4] =
-          pack_probabilities(weights[word / 4][word % 4], scale[word % 2]);
-      compute_here(probabilities[word / 4][word % 4]);
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
+      uint32_t probabilities[4];
+#pragma unroll
+      for (int word = 0; word < 4; ++word) {
+        probabilities[word] = pack_probabilities(weights[chunk][word], scale[word % 2]);
+      }
+      head.multiply_values(results, probabilities, in_head(chunk));
     }
-#pragma unroll
-    for (int chunk = 0; chunk < kChunks; ++chunk)
-      head.multiply_values(results, probabilities[chunk], chunk);
   }
 
  private:
@@ -90,6 +93,8 @@ class LogitsInRegisters {
     float exponent;       // that of Z = -127
   };
 
+  static CUINFER_DEVICE int in_head(int chunk) { return chunk * kTeamSize + Team::member(); }
+
   template <int kFirstChunk, int kEndChunk, class Visit>
   static CUINFER_DEVICE void each_logit(Visit visit) {
 #pragma unroll
@@ -101,9 +106,9 @@ class LogitsInRegisters {
   template <class T, int kChunks>
   static CUINFER_DEVICE void clear_spare_slots(T (&values)[kChunks][4][4], const Head& head) {
     if (head.spare_slots() == 0) return;
-    const int spare_from_own = head.spare_slots() - key_slot(0, 0);
+    const int spare_from_own = head.spare_slots() - in_head(0) * kChunkKeys - key_slot(0, 0);
     each_logit<0, kGroup>([&](int chunk, int word, int byte) {
-      const int distance = chunk * kChunkKeys + key_slot(word, byte) - key_slot(0, 0);
+      const int distance = chunk * kTeamSize * kChunkKeys + key_slot(word, byte) - key_slot(0, 0);
       if (distance < spare_from_own) values[chunk][word][byte] = 0;
     });
   }
@@ -114,8 +119,8 @@ class LogitsInRegisters {
     return fmaf(fmaf(float_of(dot), dot_factor_, dot_term_), kGrow, 0.5F);
   }
 
-  CUINFER_DEVICE Row row_below(int32_t own_largest) const {
-    const float top = fminf(fmaxf(floorf(level(reduce<4>(own_largest, Max{}))), -127.0F), 127.0F);
+  CUINFER_DEVICE Row row_below(int32_t largest) const {
+    const float top = fminf(fmaxf(floorf(level(largest)), -127.0F), 127.0F);
     const float range = top + 127;
     const float inverse_range = fast_reciprocal(fmaxf(range, 1.0F));
     const float shortfall = fmaf(-inverse_range, range, 1.0F) * range;  // the reciprocal's error

@@ -3,7 +3,7 @@
 // values.
 #pragma once
 
-#include "bert/attention_head.h"
+#include "bert/attention_team.h"
 
 namespace cuinfer {
 
@@ -13,7 +13,9 @@ struct LogitsInShared {
   static constexpr int kMostKeys = kMostChunks * kChunkKeys;
   static constexpr int kWarpsPerMultiprocessor = kWidth > 64 ? 8 : 16;
   static constexpr int kChunkBytes = kTileQueries * kChunkKeys;
+  static constexpr int kTeamSize = 1;
   using Head = AttentionHead<kWidth, 1>;
+  using Team = AttentionTeam<kTeamSize, kWidth>;
   using Codes = Packet<int8_t, 16>;  // a lane's logits of a chunk, as Z + 127
 
   float logit_scale;
@@ -28,8 +30,8 @@ struct LogitsInShared {
   static CUINFER_HOST_DEVICE constexpr int warp_bytes(int chunks) { return chunks * kChunkBytes; }
 
   CUINFER_DEVICE void attend(typename Head::Results& results, const Head& head,
-                             const typename Head::Queries& queries, int8_t* warp_memory) const {
-    int8_t* own_codes = warp_memory + lane_index() * 16;
+                             const typename Head::Queries& queries, int8_t* memory) const {
+    int8_t* own_codes = memory + warp_index() * warp_bytes(head.chunks()) + lane_index() * 16;
     const auto codes_of = [&](int chunk) { return Codes::read(own_codes, chunk * kChunkBytes); };
 
     int32_t largest[2] = {INT32_MIN, INT32_MIN};

@@ -59,7 +59,7 @@ class EpilogueWriter {
     const int bytes = size_of(epilogue_.type);
     const uintptr_t address_bits =
         reinterpret_cast<uintptr_t>(epilogue_.c) | (epilogue_.j_stride | batch_start_) * bytes;
-    whole_runs_ = epilogue_.i_stride == 1 && (address_bits & (kRun * bytes - 1)) == 0;
+    aligned_ = epilogue_.i_stride == 1 && (address_bits & (kRun * bytes - 1)) == 0;
   }
 
   struct Bias {
@@ -79,26 +79,44 @@ class EpilogueWriter {
     return bias;
   }
 
-  // i is a multiple of 4 below m, and j is below n. Sum is int32_t or float.
-  template <class Sum>
-  CUINFER_DEVICE void finish(const Packet<Sum, kRun>& sums, const Bias& bias, int i, int j) const {
-    const Place place = {batch_start_ + i * epilogue_.i_stride + j * epilogue_.j_stride,
-                         least(m_ - i, kRun)};
-    if constexpr (std::is_integral_v<Sum>) {
-      if (factors_.in_integers) return finish_in_integers(sums, place);
-    }
-    float values[kRun];
+  // Whether one access moves the run at i.
+  CUINFER_DEVICE bool is_whole(int i) const { return aligned_ && m_ - i >= kRun; }
+
+  // The runs at i of rows j, j + j_step and so on, which must all be below n. i is a multiple of 4
+  // below m, and Sum is int32_t or float. Several rows share the cost of the choices among types
+  // and options, but their runs must be whole.
+  template <class Sum, int kRows>
+  CUINFER_DEVICE void finish(const Packet<Sum, kRun> (&sums)[kRows], const Bias& bias, int i, int j,
+                             int j_step = 1) const {
+    const int64_t first = batch_start_ + i * epilogue_.i_stride + j * epilogue_.j_stride;
+    const auto each_row = [&](auto visit) {
 #pragma unroll
-    for (int e = 0; e < kRun; ++e) values[e] = factors_.alpha * sums[e];
+      for (int row = 0; row < kRows; ++row) {
+        visit(row, Place{first + row * j_step * epilogue_.j_stride, least(m_ - i, kRun),
+                         kRows > 1 || is_whole(i)});
+      }
+    };
+    if constexpr (std::is_integral_v<Sum>) {
+      if (factors_.in_integers) {
+        return each_row([&](int row, const Place& place) { finish_in_integers(sums[row], place); });
+      }
+    }
+    float values[kRows * kRun];
+#pragma unroll
+    for (int e = 0; e < kRows * kRun; ++e) values[e] = factors_.alpha * sums[e / kRun][e % kRun];
     if (factors_.beta != 0) {
       with_result_type<Sum>([&](auto type) {
-        const auto old = read<decltype(type)>(place);
+        each_row([&](int row, const Place& place) {
+          const auto old = read<decltype(type)>(place);
 #pragma unroll
-        for (int e = 0; e < kRun; ++e) values[e] = fmaf(factors_.beta, old[e], values[e]);
+          for (int e = 0; e < kRun; ++e) {
+            values[row * kRun + e] = fmaf(factors_.beta, old[e], values[row * kRun + e]);
+          }
+        });
       });
     }
 #pragma unroll
-    for (int e = 0; e < kRun; ++e) values[e] += bias.values[e];
+    for (int e = 0; e < kRows * kRun; ++e) values[e] += bias.values[e % kRun];
 
     if (std::is_integral_v<Sum> && epilogue_.type == Type::i8) {
       activate<Precision::coarse>(epilogue_.activation, values);
@@ -106,11 +124,15 @@ class EpilogueWriter {
       activate<Precision::fine>(epilogue_.activation, values);
     }
     with_result_type<Sum>([&](auto type) {
-      if constexpr (std::is_same_v<decltype(type), int8_t>) {
-        write(quantized(values, factors_.output_scale), place);
-      } else {
-        write(rounded<decltype(type)>(values), place);
-      }
+      each_row([&](int row, const Place& place) {
+        const float* own = values + row * kRun;
+        const float run[kRun] = {own[0], own[1], own[2], own[3]};
+        if constexpr (std::is_same_v<decltype(type), int8_t>) {
+          write(quantized(run, factors_.output_scale), place);
+        } else {
+          write(rounded<decltype(type)>(run), place);
+        }
+      });
     });
   }
 
@@ -118,6 +140,7 @@ class EpilogueWriter {
   struct Place {
     int64_t offset;
     int count;
+    bool whole;
   };
 
   template <class Sum, class Visit>
@@ -131,7 +154,7 @@ class EpilogueWriter {
 
   template <class T>
   CUINFER_DEVICE Packet<T, kRun> read(const Place& place) const {
-    if (whole_runs_ && place.count == kRun) return Packet<T, kRun>::read(epilogue_.c, place.offset);
+    if (place.whole) return Packet<T, kRun>::read(epilogue_.c, place.offset);
     Packet<T, kRun> packet = {};
 #pragma unroll
     for (int e = 0; e < kRun; ++e) {
@@ -144,7 +167,7 @@ class EpilogueWriter {
 
   template <class T>
   CUINFER_DEVICE void write(const Packet<T, kRun>& packet, const Place& place) const {
-    if (whole_runs_ && place.count == kRun) return packet.write(epilogue_.c, place.offset);
+    if (place.whole) return packet.write(epilogue_.c, place.offset);
 #pragma unroll
     for (int e = 0; e < kRun; ++e) {
       if (e < place.count)
@@ -169,7 +192,7 @@ class EpilogueWriter {
   GemmFactors factors_;
   int m_;
   int64_t batch_start_;
-  bool whole_runs_;
+  bool aligned_;
 };
 
 // Finishes a tile of sums that lies in shared memory as [kRows along j][kColumns along i], in rows
@@ -184,11 +207,21 @@ CUINFER_DEVICE void finish_tile(const GemmProblem& problem, const Sum* sums, int
   const EpilogueWriter writer(problem, batch);
   const auto bias = writer.bias_at(first_i + column);
   const int rows = least(kRows, problem.n - first_j);
+  constexpr int kStep = kMembers / kRunsAcross;
+  constexpr int kAtOnce = 4;
+  const auto run_of = [&](int row) {
+    return Packet<Sum, EpilogueWriter::kRun>::read(sums, row * kPitch + column);
+  };
+  const int i = first_i + column;
+  int row = member / kRunsAcross;
 #pragma unroll 1
-  for (int row = member / kRunsAcross; row < rows; row += kMembers / kRunsAcross) {
-    writer.finish(Packet<Sum, EpilogueWriter::kRun>::read(sums, row * kPitch + column), bias,
-                  first_i + column, first_j + row);
+  for (; writer.is_whole(i) && row + (kAtOnce - 1) * kStep < rows; row += kAtOnce * kStep) {
+    const Packet<Sum, EpilogueWriter::kRun> runs[kAtOnce] = {
+        run_of(row), run_of(row + kStep), run_of(row + 2 * kStep), run_of(row + 3 * kStep)};
+    writer.finish(runs, bias, i, first_j + row, kStep);
   }
+#pragma unroll 1
+  for (; row < rows; row += kStep) writer.finish<Sum, 1>({run_of(row)}, bias, i, first_j + row);
 }
 
 }  // namespace cuinfer

@@ -56,7 +56,6 @@ const Implementations<GemmProblem>& gemm_implementations() {
       hopper<kTurns128x128>("gemm_sm90_turns_128x128"),
       hopper<kShared128x192>("gemm_sm90_shared_128x192"),
       hopper<kShared128x256>("gemm_sm90_shared_128x256"),
-      hopper<kShared256x192>("gemm_sm90_shared_256x192"),
       hopper<kTurns64x128>("gemm_sm90_turns_64x128"),
       hopper<kTurns64x64>("gemm_sm90_turns_64x64"),
       hopper<kAnyResult>("gemm_sm90_any_result"),

@@ -8,7 +8,7 @@ namespace {
 
 // An mma's rows run along j and its columns along i, the contiguous axis of the result. Each warp
 // takes half of the tile's j and 32 of its i.
-template <class Element, int kTile>
+template <class Element, int kTile, template <class, int, int> class AnyLoader>
 struct MmaKernel {
   static constexpr int kThreads = 2 * kTile;
   static constexpr int kBlocksPerMultiprocessor = 256 / kTile;
@@ -19,7 +19,7 @@ struct MmaKernel {
   static constexpr int kSharedBytes = greatest(kStages * 2 * kOperandBytes, kTile* kSumPitch * 4);
   using Sum = std::conditional_t<sizeof(Element) == 1, int32_t, float>;
   using Loader =
-      OperandLoader<std::conditional_t<sizeof(Element) == 1, uint8_t, uint16_t>, kTile, kThreads>;
+      AnyLoader<std::conditional_t<sizeof(Element) == 1, uint8_t, uint16_t>, kTile, kThreads>;
   using Sums = Sum[kRowTiles][4][4];
 
   GemmProblem problem;
@@ -29,7 +29,8 @@ struct MmaKernel {
   static CUINFER_DEVICE int warp_j() { return warp_index() % 2 * (kTile / 2); }
   static CUINFER_DEVICE int warp_i() { return warp_index() / 2 * 32; }
 
-  // Tiles of 16 rows from `rows` on are outside the result, and are skipped.
+  // The small tile serves thin products, so it skips the rows from `rows` on, which are outside the
+  // result. In the large one, a branch would keep each load from overlapping the product before it.
   static CUINFER_DEVICE void multiply_slice(Sums& sums, const int8_t* a, const int8_t* b,
                                             int rows) {
     const int lane = lane_index();
@@ -39,7 +40,7 @@ struct MmaKernel {
       load_matrices(columns[c], a + (warp_i() + c * 8 + lane % 8) * kSlicePitch + lane / 8 * 16);
 #pragma unroll
     for (int r = 0; r < kRowTiles; ++r) {
-      if (warp_j() + r * 16 >= rows) continue;
+      if (kTile == 64 && warp_j() + r * 16 >= rows) continue;
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         uint32_t fragment[4];
@@ -69,24 +70,29 @@ struct MmaKernel {
     const Loader a(problem.a, a_path, tile.batch, tile.first_i, problem.m, tile.k);
     const Loader b(problem.b, b_path, tile.batch, tile.first_j, problem.n, tile.k);
     const int slices = ceil_div(tile.k, Loader::kDepth);
-    const auto stage = [](int slice) {
-      return shared_memory<int8_t>() + slice % kStages * 2 * kOperandBytes;
+    constexpr int kStageBytes = 2 * kOperandBytes;
+    const auto after = [](int stage) {
+      return stage == (kStages - 1) * kStageBytes ? 0 : stage + kStageBytes;
     };
+    auto* memory = shared_memory<int8_t>();
 
-    // Loading runs two slices ahead, so the first two rounds only load.
+    // Loading runs ahead, so the first rounds only load. Stages are named by their offsets.
     Sums sums = {};
-    for (int slice = 1 - kStages; slice < slices; ++slice) {
+    int loading = 0;
+#pragma unroll 1
+    for (int slice = 1 - kStages; slice < slices; ++slice, loading = after(loading)) {
       if (slice >= 0) {
         wait_for_copies<kStages - 2>();
         sync_block();
       }
       if (const int next = slice + kStages - 1; next < slices) {
-        a.load_slice(stage(next), next);
-        b.load_slice(stage(next) + kOperandBytes, next);
+        a.load_slice(memory + loading, next);
+        b.load_slice(memory + loading + kOperandBytes, next);
       }
       commit_copies();
       if (slice >= 0 && warp_i() < problem.m - tile.first_i) {
-        multiply_slice(sums, stage(slice), stage(slice) + kOperandBytes, problem.n - tile.first_j);
+        const int8_t* ready = memory + after(loading);
+        multiply_slice(sums, ready, ready + kOperandBytes, problem.n - tile.first_j);
       }
     }
 
@@ -100,9 +106,15 @@ struct MmaKernel {
 
 template <class Element, int kTile>
 void launch_mma(const GemmProblem& problem, cudaStream_t stream) {
-  using Kernel = MmaKernel<Element, kTile>;
-  launch(Kernel{problem, load_path(problem.a, problem.type), load_path(problem.b, problem.type)},
-         tile_count<kTile>(problem), Kernel::kSharedBytes, stream);
+  const LoadPath a_path = load_path(problem.a, problem.type);
+  const LoadPath b_path = load_path(problem.b, problem.type);
+  const auto run = [&](const auto& kernel) {
+    launch(kernel, tile_count<kTile>(problem), kernel.kSharedBytes, stream);
+  };
+  if (a_path == LoadPath::copy && b_path == LoadPath::copy) {
+    return run(MmaKernel<Element, kTile, AlignedLoader>{problem, a_path, b_path});
+  }
+  run(MmaKernel<Element, kTile, OperandLoader>{problem, a_path, b_path});
 }
 
 }  // namespace

@@ -24,7 +24,6 @@ constexpr Sm90Tiling kTurns128x192 = {128, 192, true, 2};
 constexpr Sm90Tiling kTurns128x128 = {128, 128, true, 2};
 constexpr Sm90Tiling kShared128x192 = {64, 192, false, 2};
 constexpr Sm90Tiling kShared128x256 = {64, 256, false, 2};
-constexpr Sm90Tiling kShared256x192 = {128, 192, false, 2};
 constexpr Sm90Tiling kTurns64x128 = {64, 128, true, 1};
 constexpr Sm90Tiling kTurns64x64 = {64, 64, true, 1};
 constexpr Sm90Tiling kAnyResult = {64, 128, false, 1, true};

@@ -28,19 +28,33 @@ int64_t cluster_tiles(const GemmProblem& problem, const Sm90Tiling& tiling) {
          ceil_div(problem.n, tiling.block_rows() * tiling.cluster) * problem.batches;
 }
 
-// The clock cycles of the busiest multiprocessor.
-double estimated_cycles(const GemmProblem& problem, const Sm90Tiling& tiling, int multiprocessors) {
-  constexpr double kProductsPerCycle = 4096;
-  constexpr double kLoadBytesPerCycle = 48;
-  const double results = tiling.block_rows() * tiling.columns;
-  const double lines = tiling.block_rows() + static_cast<double>(tiling.columns) / tiling.cluster;
-  const double multiply =
-      problem.k * std::max(results / kProductsPerCycle, lines / kLoadBytesPerCycle);
-  const double finish = results / (problem.epilogue.activation == Activation::none ? 14 : 8);
-  const auto tiles = static_cast<double>(
-      ceil_div(cluster_tiles(problem, tiling), multiprocessors / tiling.cluster));
-  if (!tiling.in_turns) return tiles * (multiply + finish * 0.8);
-  return (tiles - 1) * std::max(multiply, (multiply + finish) / 2) + multiply + finish;
+// Microseconds for one tile on an H100, fitted by least squares to `perf --impl all` on the int8
+// products of bert_int8. Products are per 1024 of k. The first tile finds the ring filling.
+struct Cost {
+  Sm90Tiling tiling;
+  double first_product;
+  double later_product;
+  double plain_results;
+  double activated_results;
+};
+
+constexpr Cost kCosts[] = {
+    {kTurns128x192, 3.28, 4.18, 2.17, 5.80},  {kTurns128x128, 2.08, 3.05, 1.50, 3.21},
+    {kShared128x192, 3.80, 3.63, 1.24, 2.47}, {kShared128x256, 4.77, 4.68, 1.62, 2.99},
+    {kTurns64x128, 1.29, 2.86, 0.74, 1.61},   {kTurns64x64, 1.00, 1.61, 0.74, 1.07},
+};
+
+// The time of the busiest multiprocessor.
+double estimated_time(const GemmProblem& problem, const Cost& cost, int multiprocessors) {
+  const double depth = problem.k / 1024.0;
+  const double results =
+      problem.epilogue.activation == Activation::none ? cost.plain_results : cost.activated_results;
+  const double first = cost.first_product * depth + results;
+  const double product = cost.later_product * depth;
+  const double later = cost.tiling.in_turns ? std::max(product, first / 2) : product + results;
+  const int clusters = std::max(multiprocessors / cost.tiling.cluster, 1);
+  return first +
+         later * static_cast<double>(ceil_div(cluster_tiles(problem, cost.tiling), clusters) - 1);
 }
 
 }  // namespace
@@ -63,12 +77,10 @@ const char* sm90_refusal(const GemmProblem& problem, const Sm90Tiling& tiling) {
 }
 
 Sm90Tiling fastest_sm90_tiling(const GemmProblem& problem, int multiprocessors) {
-  return std::min({kTurns128x192, kTurns128x128, kShared128x192, kShared128x256, kShared256x192,
-                   kTurns64x128, kTurns64x64},
-                  [&](const Sm90Tiling& a, const Sm90Tiling& b) {
-                    return estimated_cycles(problem, a, multiprocessors) <
-                           estimated_cycles(problem, b, multiprocessors);
-                  });
+  const auto time = [&](const Cost& cost) {
+    return estimated_time(problem, cost, multiprocessors);
+  };
+  return std::ranges::min(kCosts, {}, time).tiling;
 }
 
 }  // namespace cuinfer

@@ -43,7 +43,7 @@ struct AddSlicesKernel {
 #pragma unroll
     for (int e = 0; e < kRun; ++e) sums.units[e] = static_cast<Sum>(totals[e]);
     const EpilogueWriter writer(problem, 0);
-    writer.finish(sums, writer.bias_at(i), i, j);
+    writer.finish<Sum, 1>({sums}, writer.bias_at(i), i, j);
   }
 };
 

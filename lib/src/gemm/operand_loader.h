@@ -19,7 +19,48 @@ inline LoadPath load_path(const GemmOperand& operand, Type type) {
   return lines_aligned(operand, type, 4) ? LoadPath::transpose : LoadPath::elements;
 }
 
-// Bits is an unsigned type of the element's size. Whatever lies outside the matrix becomes zero.
+// For a k-major operand whose lines are aligned to 16 bytes. Bits is an unsigned type of the
+// element's size. Past k it gives zeros, and past the last line that line again.
+template <class Bits, int kLines, int kThreads>
+class AlignedLoader {
+ public:
+  static constexpr int kDepth = kSliceBytes / sizeof(Bits);
+
+  CUINFER_DEVICE AlignedLoader(const GemmOperand& operand, LoadPath /*path*/, int batch,
+                               int first_line, int all_lines, int k)
+      : k_(k) {
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      const int line = first_line + least(own_line(step), all_lines - first_line - 1);
+      lines_[step] = static_cast<const Bits*>(operand.data) +
+                     (batch * operand.batch_stride + line * operand.stride);
+    }
+  }
+
+  CUINFER_DEVICE void load_slice(int8_t* shared, int slice) const {
+    constexpr int kPerPiece = 16 / sizeof(Bits);
+    const int piece = lane_index() % 4;
+    const int first = slice * kDepth + piece * kPerPiece;
+    const int count = least(greatest(k_ - first, 0), kPerPiece);
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      copy_async(shared + own_line(step) * kSlicePitch + piece * 16,
+                 lines_[step] + static_cast<uint32_t>(count > 0 ? first : 0),
+                 count * static_cast<int>(sizeof(Bits)));
+    }
+  }
+
+ private:
+  static constexpr int kSteps = kLines * 4 / kThreads;
+  static CUINFER_DEVICE int own_line(int step) {
+    return step * kThreads / 4 + static_cast<int>(static_cast<unsigned>(thread_index()) / 4);
+  }
+
+  const Bits* lines_[kSteps];
+  int k_;
+};
+
+// For any operand. Past k it gives zeros.
 template <class Bits, int kLines, int kThreads>
 class OperandLoader {
  public:
@@ -39,7 +80,8 @@ class OperandLoader {
     const Bits* data = data_ + slice * kDepth * k_stride_;
     const int depth = k_ - slice * kDepth;
     if (path_ == LoadPath::copy) {
-      copy(shared, data, depth);
+      const GemmOperand rest = {data, line_stride_, 0, true};
+      AlignedLoader<Bits, kLines, kThreads>(rest, path_, 0, 0, lines_, depth).load_slice(shared, 0);
     } else if (path_ == LoadPath::transpose) {
       transpose(shared, data, depth);
     } else {
@@ -50,21 +92,6 @@ class OperandLoader {
  private:
   static constexpr int kPerWord = 4 / sizeof(Bits);
   static constexpr int kWords = kSliceBytes / 4;
-
-  CUINFER_DEVICE void copy(int8_t* shared, const Bits* data, int depth) const {
-    constexpr int kPerPiece = 16 / sizeof(Bits);
-    const int piece = thread_index() % 4;
-    const int bytes =
-        least(greatest(depth - piece * kPerPiece, 0), kPerPiece) * static_cast<int>(sizeof(Bits));
-#pragma unroll
-    for (int step = 0; step < kLines * 4 / kThreads; ++step) {
-      const int line = (step * kThreads + thread_index()) / 4;
-      const bool inside = line < lines_ && bytes > 0;
-      copy_async(shared + line * kSlicePitch + piece * 16,
-                 inside ? data + line * line_stride_ + piece * kPerPiece : data,
-                 inside ? bytes : 0);
-    }
-  }
 
   // Up to a word of elements, `stride` apart.
   static CUINFER_DEVICE uint32_t gather(const Bits* data, int64_t offset, int64_t stride,

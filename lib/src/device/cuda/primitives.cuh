@@ -42,8 +42,10 @@ CUINFER_DEVICE void store(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
-// Stops the compiler from putting off the arithmetic that gives `word` until its first use.
-CUINFER_DEVICE void compute_here(uint32_t& word) { asm volatile("" : "+r"(word)); }
+// The compiler does not merge this with its neighbours into one wider load.
+CUINFER_DEVICE uint32_t load_single_word(const void* address) {
+  return *static_cast<const volatile uint32_t*>(address);
+}
 
 CUINFER_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));

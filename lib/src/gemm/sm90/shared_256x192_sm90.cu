@@ -1,3 +1,0 @@
-#include "gemm/sm90/kernel.cuh"
-
-template void cuinfer::gemm_sm90<cuinfer::kShared256x192>(const GemmProblem&, cudaStream_t);
