@@ -6,7 +6,7 @@ set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
 find_package(CUDAToolkit 12.4 REQUIRED)
 set(CMAKE_MINIMUM_REQUIRED_VERSION 3.25)
 find_package(Threads REQUIRED)
-find_package(Boost 1.74 REQUIRED COMPONENTS context)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 find_package(fmt REQUIRED)
 
 if(CUINFER_BUILD_HARNESS)

@@ -1,5 +1,5 @@
 // Times one API call on each wanted implementation and peer, and judges what its graph wrote.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "perf/ceilings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 // Times a chain of calls as one graph. Each call is judged on sampled rows of one sequence, and the
 // graph must then give the same bits as those calls did.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "perf/job.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

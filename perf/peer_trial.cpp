@@ -1,6 +1,6 @@
 #include "perf/peer_trial.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

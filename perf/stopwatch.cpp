@@ -1,6 +1,6 @@
 #include "perf/stopwatch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstring>

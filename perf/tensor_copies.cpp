@@ -1,6 +1,6 @@
 #include "perf/tensor_copies.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // cuBLASLt as a peer of `gemm`: its first heuristic algorithms, with a workspace.
 #include <cublasLt.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,6 @@
 // PyTorch's fp16 encoder as a peer of `bert_encoder`, through torch_encoder.py.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 
 #include <cstdio>

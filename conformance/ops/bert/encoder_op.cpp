@@ -7,7 +7,7 @@
 #include <cstring>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/fill.h"
