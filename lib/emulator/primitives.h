@@ -81,12 +81,10 @@ void store(void* address, const T& value) {
   std::memcpy(address, &value, sizeof(T));
 }
 
-inline uint32_t load_single_word(const void* address) { return load<uint32_t>(address); }
-
-inline void copy_async(void* shared, const void* global, int bytes) {
+inline void copy_async(void* shared, const void* global, bool zeros = false) {
   emulator::check_alignment(shared, 16);
   emulator::check_alignment(global, 16);
-  emulator::start_copy(shared, global, bytes);
+  emulator::start_copy(shared, global, zeros ? 0 : 16);
 }
 inline void commit_copies() { emulator::commit_copies(); }
 template <int kPending>

@@ -104,8 +104,8 @@ TEST_F(Emulator, EveryVectorAccessChecksItsAlignment) {
     const std::string complaints[] = {
         run([&](int) { load<uint4>(&global[offset]); }),
         run([&](int) { store(&global[offset], uint4{}); }),
-        run([&](int) { copy_async(shared_memory<void>(), &global[offset], 16); }),
-        run([&](int) { copy_async(own(), global.data(), 16); }),
+        run([&](int) { copy_async(shared_memory<void>(), &global[offset]); }),
+        run([&](int) { copy_async(own(), global.data()); }),
         run([&](int) { load_matrices(words, own()); })};
     for (const std::string& complaint : complaints) {
       EXPECT_EQ(complaint.ends_with("misaligned address"), offset != 0) << complaint;
@@ -117,26 +117,26 @@ TEST_F(Emulator, EveryVectorAccessChecksItsAlignment) {
 TEST_F(Emulator, ACopyLandsOnlyAtTheWaitForItsGroup) {
   alignas(16) const int global[4] = {1, 2, 3, 4};
   std::vector<std::array<int, 3>> seen;
-  std::array<int, 4> partial{};
+  std::array<int, 4> zeroed{};
   const auto body = [&](int thread) {
     if (thread != 0) return;
     int* const shared = shared_memory<int>();
     const auto look = [&] { seen.push_back({shared[0], shared[4], shared[8]}); };
-    copy_async(shared, global, 16);
+    copy_async(shared, global);
     commit_copies();
-    copy_async(shared + 4, global, 8);
+    copy_async(shared + 4, global, true);
     commit_copies();
-    copy_async(shared + 8, global, 16);  // never committed
+    copy_async(shared + 8, global);  // never committed
     look();
     wait_for_copies<1>();
     look();
     wait_for_copies<0>();
     look();
-    std::copy_n(shared + 4, 4, partial.begin());
+    std::copy_n(shared + 4, 4, zeroed.begin());
   };
   ASSERT_EQ(run(body), "");
-  EXPECT_EQ(seen, (decltype(seen){{-1, -1, -1}, {1, -1, -1}, {1, 1, -1}}));
-  EXPECT_EQ(partial, (std::array{1, 2, 0, 0}));
+  EXPECT_EQ(seen, (decltype(seen){{-1, -1, -1}, {1, -1, -1}, {1, 0, -1}}));
+  EXPECT_EQ(zeroed, (std::array{0, 0, 0, 0}));
 }
 
 TEST_F(Emulator, AWaitLandsNoCopyOfAnotherThreadOrBlock) {
@@ -144,7 +144,7 @@ TEST_F(Emulator, AWaitLandsNoCopyOfAnotherThreadOrBlock) {
   int landed = 0;
   const auto body = [&](int thread) {
     const bool copies = thread == 0 && block_index() == 0;
-    if (copies) copy_async(shared_memory<int>(), global, 16);
+    if (copies) copy_async(shared_memory<int>(), global);
     commit_copies();
     if (!copies) wait_for_copies<0>();
     sync_block();

@@ -36,23 +36,22 @@ CUINFER_DEVICE uint32_t pack_probabilities(const float (&weights)[4], float scal
 template <int kWidth, int kGroup>
 class AttentionHead {
  public:
-  // A key is cut into slabs that a quad of lanes reads in one access each.
-  static constexpr int kSlabBytes = least(kWidth, 64);
-  static constexpr int kSlabs = kWidth / kSlabBytes;
-  static constexpr int kChunkBytes = kChunkKeys * kWidth;
+  // Between queries or keys. The 16 spare bytes keep ldmatrix free of bank conflicts.
+  static constexpr int kPitch = kWidth + 16;
+  static constexpr int kPieces = kWidth / 16;
   static constexpr int kMaskBytes = kMostChunks * 4;
 
   static CUINFER_HOST_DEVICE constexpr int chunks_for(int keys) {
     return greatest(ceil_div(keys, kGroup * kChunkKeys), 1) * kGroup;
   }
   static CUINFER_HOST_DEVICE constexpr int shared_bytes(int length) {
-    return kMaskBytes + 2 * chunks_for(length) * kChunkBytes;
+    return kMaskBytes + chunks_for(length) * kChunkKeys * (kPitch + kWidth);
   }
 
   CUINFER_DEVICE AttentionHead(int8_t* memory, int length)
       : live_bits_(reinterpret_cast<uint32_t*>(memory)),
         keys_(memory + kMaskBytes),
-        values_(keys_ + chunks_for(length) * kChunkBytes) {}
+        values_(keys_ + chunks_for(length) * kChunkKeys * kPitch) {}
 
   CUINFER_DEVICE int chunks() const { return chunks_; }
   CUINFER_DEVICE int spare_slots() const { return spare_slots_; }
@@ -66,7 +65,7 @@ class AttentionHead {
     spare_slots_ = chunks_ * kChunkKeys - live_keys;
 
     for (int piece = thread_index(); piece < spare_slots_ * kPieces; piece += kWarps * kWarpSize) {
-      copy_piece(piece / kPieces, piece % kPieces, key, value, 0);
+      copy_piece(piece / kPieces, piece % kPieces, key, value, true);
     }
     const int first_slot = spare_slots_ + sum_of_lower_lanes(count_bits(live));
     for (int word = warp_index(); word * kChunkKeys < length; word += kWarps) {
@@ -79,7 +78,7 @@ class AttentionHead {
         const int piece = lane_index() % kPieces;
         const int offset = (word * kChunkKeys + bit) * kWidth + piece * 16;
         copy_piece(word_slot + count_bits(bits & ((1U << bit) - 1)), piece, key + offset,
-                   value + offset, 16);
+                   value + offset, false);
       }
     }
     commit_copies();
@@ -92,42 +91,32 @@ class AttentionHead {
   using Queries = uint32_t[kWidth / 32][4];  // the first operands of the mmas of a dot product
   using Results = int32_t[kWidth / 8][4];
 
-  // The order of a dot product's terms is free, so each lane takes neighbouring bytes of a slab and
-  // not those that the mma layout suggests. Single words arrive in the registers where an mma needs
-  // them; wider loads would have to be shuffled before each use.
-  static CUINFER_DEVICE void read_query(Queries& queries, int row, const int8_t* query) {
-    const int8_t* own = query + lane_index() % 4 * kLaneBytes;
-#pragma unroll
-    for (int word = 0; word < kWidth / 16; ++word) {
-      queries[word / 2][word % 2 * 2 + row] =
-          load_single_word(own + word * 4 / kLaneBytes * kSlabBytes + word * 4 % kLaneBytes);
-    }
-  }
-
   // `start` plus the dot products of a chunk, as [word][byte].
   CUINFER_DEVICE void multiply_keys(int32_t (&dots)[4][4], const Queries& queries, int chunk,
                                     int32_t start) const {
-    constexpr int kSlabSteps = kSlabBytes / 32;
+    // One load gives 32 bytes of each of 16 keys.
+    const int lane = lane_index();
+    const int8_t* own =
+        keys_ + (chunk * kChunkKeys + lane / 16 * 8 + lane % 8) * kPitch + lane / 8 % 2 * 16;
 #pragma unroll
-    for (int eight = 0; eight < 4; ++eight) {
-      int32_t sums[4];
+    for (int half = 0; half < 2; ++half) {
+      int32_t sums[2][4];
 #pragma unroll
-      for (int slab = 0; slab < kSlabs; ++slab) {
-        const auto keys = Packet<int8_t, kLaneBytes>::read(
-            keys_, ((chunk * kSlabs + slab) * kChunkKeys + eight * 8) * kSlabBytes +
-                       lane_index() * kLaneBytes);
+      for (int step = 0; step < kWidth / 32; ++step) {
+        uint32_t keys[4];
+        load_matrices(keys, own + half * 16 * kPitch + step * 32);
 #pragma unroll
-        for (int step = 0; step < kSlabSteps; ++step) {
-          const uint32_t* pair = keys.units + 2 * step;
-          if (slab + step == 0) {
-            mma_from(start, sums, queries[0], pair[0], pair[1]);
+        for (int eight = 0; eight < 2; ++eight) {
+          if (step == 0) {
+            mma_from(start, sums[eight], queries[0], keys[2 * eight], keys[2 * eight + 1]);
           } else {
-            mma(int8_t{}, sums, queries[slab * kSlabSteps + step], pair[0], pair[1]);
+            mma(int8_t{}, sums[eight], queries[step], keys[2 * eight], keys[2 * eight + 1]);
           }
         }
       }
 #pragma unroll
-      for (int e = 0; e < 4; ++e) dots[eight / 2 * 2 + e / 2][eight % 2 * 2 + e % 2] = sums[e];
+      for (int e = 0; e < 8; ++e)
+        dots[half * 2 + e / 2 % 2][e / 4 * 2 + e % 2] = sums[e / 4][e % 4];
     }
   }
 
@@ -143,11 +132,8 @@ class AttentionHead {
   }
 
  private:
-  static constexpr int kPieces = kWidth / 16;
-  static constexpr int kLaneBytes = kSlabBytes / 4;
-
   CUINFER_DEVICE int8_t* value_address(int chunk, int pair) const {
-    return values_ + chunk * kChunkBytes + (pair * kWarpSize + lane_index()) * 16;
+    return values_ + chunk * kChunkKeys * kWidth + (pair * kWarpSize + lane_index()) * 16;
   }
 
   // Gives lane w a bit for each unmasked key from 32w to 32w + 31.
@@ -171,11 +157,9 @@ class AttentionHead {
   }
 
   CUINFER_DEVICE void copy_piece(int slot, int piece, const int8_t* key, const int8_t* value,
-                                 int bytes) const {
-    const int slab = piece * 16 / kSlabBytes;
-    const int slab_row = (slot / kChunkKeys * kSlabs + slab) * kChunkKeys + slot % kChunkKeys;
-    copy_async(keys_ + slab_row * kSlabBytes + piece * 16 % kSlabBytes, key, bytes);
-    copy_async(values_ + slot * kWidth + piece * 16, value, bytes);
+                                 bool zeros) const {
+    copy_async(keys_ + slot * kPitch + piece * 16, key, zeros);
+    copy_async(values_ + slot * kWidth + piece * 16, value, zeros);
   }
 
   // Transposes a chunk of values in place. Lane (g, t) gets the keys whose probabilities it will

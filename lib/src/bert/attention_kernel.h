@@ -26,7 +26,7 @@ struct AttentionKernel {
   Divisor heads;
 
   // Shared memory holds each warp's next queries, the head, and what the warps need for the logits.
-  static constexpr int kTileBytes = kTileQueries * kWidth;
+  static constexpr int kTileBytes = kTileQueries * Head::kPitch;
   static constexpr int shared_bytes(int length) {
     return Head::shared_bytes(length) +
            kWarps * (kTileBytes + Logits::warp_bytes(Head::chunks_for(length)));
@@ -42,12 +42,12 @@ struct AttentionKernel {
   // Rows past the last are zero.
   CUINFER_DEVICE void fetch_queries(int64_t head_start, int round_start) const {
 #pragma unroll
-    for (int step = 0; step < kTileBytes; step += kWarpSize * 16) {
-      const int in_tile = step + lane_index() * 16;
-      const int in_head = first_query(round_start) * kWidth + in_tile;
+    for (int step = 0; step < kWidth / 32; ++step) {
+      const int piece = step * kWarpSize + lane_index();
+      const int in_head = first_query(round_start) * kWidth + piece * 16;
       const bool inside = in_head < problem.length * kWidth;
-      copy_async(own_tile() + in_tile, problem.query + head_start + (inside ? in_head : 0),
-                 inside ? 16 : 0);
+      copy_async(own_tile() + piece / Head::kPieces * Head::kPitch + piece % Head::kPieces * 16,
+                 problem.query + head_start + (inside ? in_head : 0), !inside);
     }
     commit_copies();
   }
@@ -56,8 +56,11 @@ struct AttentionKernel {
     wait_for_copies<0>();
     sync_warp();
 #pragma unroll
-    for (int row = 0; row < 2; ++row)
-      Head::read_query(queries, row, own_tile() + Team::query_of(row) * kWidth);
+    for (int step = 0; step < kWidth / 32; ++step) {
+      const int query = lane_index() % 16 ^ Team::member() * 8;
+      load_matrices(queries[step],
+                    own_tile() + query * Head::kPitch + step * 32 + lane_index() / 16 * 16);
+    }
     sync_warp();
   }
 

@@ -6,6 +6,9 @@
 namespace cuinfer {
 namespace {
 
+// With a single stage's worth of k, there is nothing for the general Hopper kernels to overlap.
+bool has_long_sums(const GemmProblem& problem) { return problem.k > 128 / size_of(problem.type); }
+
 template <Sm90Tiling kTiling>
 Implementation<GemmProblem> hopper(const char* name) {
   return {.name = name,
@@ -13,8 +16,8 @@ Implementation<GemmProblem> hopper(const char* name) {
           .refusal = [](const GemmProblem& problem) { return sm90_refusal(problem, kTiling); },
           .suits =
               [](const GemmProblem& problem) {
-                return kTiling.any_result ||
-                       fastest_sm90_tiling(problem, current_card().multiprocessors) == kTiling;
+                if (kTiling.any_result) return has_long_sums(problem);
+                return fastest_sm90_tiling(problem, current_card().multiprocessors) == kTiling;
               },
           .needs = Needs::hopper};
 }
@@ -59,6 +62,8 @@ const Implementations<GemmProblem>& gemm_implementations() {
       hopper<kTurns64x128>("gemm_sm90_turns_64x128"),
       hopper<kTurns64x64>("gemm_sm90_turns_64x64"),
       hopper<kAnyResult>("gemm_sm90_any_result"),
+      hopper<kF16Operands>("gemm_sm90_f16"),
+      hopper<kBf16Operands>("gemm_sm90_bf16"),
       {"gemm_mma_128x128", gemm_mma<128>, mma_refusal, suits_large_tiles},
       {"gemm_mma_64x64", gemm_mma<64>, mma_refusal},
       {"gemm_fp32", gemm_fp32, fp32_refusal},

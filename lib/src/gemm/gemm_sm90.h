@@ -1,4 +1,4 @@
-// The Hopper int8 products: their tilings, what they accept, and which is fastest for a problem.
+// The Hopper products: their tilings, what they accept, and which is fastest for a problem.
 #pragma once
 
 #include "gemm/gemm.h"
@@ -13,8 +13,9 @@ struct Sm90Tiling {
   // multiplies. Otherwise they share a tile of twice the rows, and with it the loads of A.
   bool in_turns;
   int cluster;  // blocks along j that share the loads of A
-  // True for the kernel that takes every result type and option; the others store int8 by TMA.
+  // True for the kernels that take every result type and option; the others store int8 by TMA.
   bool any_result = false;
+  Type operands = Type::i8;
 
   CUINFER_HOST_DEVICE constexpr int block_rows() const { return in_turns ? rows : 2 * rows; }
   bool operator==(const Sm90Tiling&) const = default;
@@ -26,7 +27,9 @@ constexpr Sm90Tiling kShared128x192 = {64, 192, false, 2};
 constexpr Sm90Tiling kShared128x256 = {64, 256, false, 2};
 constexpr Sm90Tiling kTurns64x128 = {64, 128, true, 1};
 constexpr Sm90Tiling kTurns64x64 = {64, 64, true, 1};
-constexpr Sm90Tiling kAnyResult = {64, 128, false, 1, true};
+constexpr Sm90Tiling kAnyResult = {128, 128, true, 2, true};
+constexpr Sm90Tiling kF16Operands = {128, 128, true, 2, true, Type::f16};
+constexpr Sm90Tiling kBf16Operands = {128, 128, true, 2, true, Type::bf16};
 
 // Each is instantiated in a file of its own.
 template <Sm90Tiling kTiling>

@@ -60,17 +60,18 @@ double estimated_time(const GemmProblem& problem, const Cost& cost, int multipro
 }  // namespace
 
 const char* sm90_refusal(const GemmProblem& problem, const Sm90Tiling& tiling) {
-  constexpr int64_t kLargestTmaStride = (int64_t{1} << 40) - 1;
-  constexpr int kLargestCount = 1 << 30;  // leaves room to round up in an int
-  if (problem.type != Type::i8) return "the operands are not int8";
+  constexpr int64_t kLargestTmaStride = (int64_t{1} << 39) - 1;  // in elements of up to 2 bytes
+  constexpr int kLargestCount = (1 << 30) - 256;  // as bytes and rounded up, it fits an int
+  if (problem.type != tiling.operands) return "it is for another type of operands";
   if (!problem.a.k_major || !problem.b.k_major) return "the operations are not (T, N)";
   if (problem.k == 0) return "k is 0";
-  if (!lines_aligned(problem.a, Type::i8, 16) || !lines_aligned(problem.b, Type::i8, 16)) {
+  if (!lines_aligned(problem.a, problem.type, 16) || !lines_aligned(problem.b, problem.type, 16)) {
     return "a row of A or B is not aligned to 16 bytes";
   }
   if (std::max({problem.a.batch_stride, problem.b.batch_stride, problem.epilogue.batch_stride}) >
           kLargestTmaStride ||
-      std::max<int64_t>({problem.m, problem.n, cluster_tiles(problem, tiling)}) > kLargestCount) {
+      std::max<int64_t>({problem.m, problem.n, problem.k, cluster_tiles(problem, tiling)}) >
+          kLargestCount) {
     return "a size or stride is too large for it";
   }
   return tiling.any_result ? nullptr : tma_store_refusal(problem);

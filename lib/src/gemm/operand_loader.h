@@ -38,19 +38,27 @@ class AlignedLoader {
   }
 
   CUINFER_DEVICE void load_slice(int8_t* shared, int slice) const {
-    constexpr int kPerPiece = 16 / sizeof(Bits);
     const int piece = lane_index() % 4;
     const int first = slice * kDepth + piece * kPerPiece;
-    const int count = least(greatest(k_ - first, 0), kPerPiece);
+    const int left = k_ - first;
+    const auto place = [&](int step) { return shared + own_line(step) * kSlicePitch + piece * 16; };
+    if (left >= kPerPiece) {
+#pragma unroll
+      for (int step = 0; step < kSteps; ++step)
+        copy_async(place(step), lines_[step] + static_cast<uint32_t>(first));
+      return;
+    }
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      copy_async(shared + own_line(step) * kSlicePitch + piece * 16,
-                 lines_[step] + static_cast<uint32_t>(count > 0 ? first : 0),
-                 count * static_cast<int>(sizeof(Bits)));
+      store(place(step), uint4{});
+#pragma unroll 1
+      for (int e = 0; e < left; ++e)
+        store(place(step) + e * sizeof(Bits), load<Bits>(lines_[step] + first + e));
     }
   }
 
  private:
+  static constexpr int kPerPiece = 16 / sizeof(Bits);
   static constexpr int kSteps = kLines * 4 / kThreads;
   static CUINFER_DEVICE int own_line(int step) {
     return step * kThreads / 4 + static_cast<int>(static_cast<unsigned>(thread_index()) / 4);

@@ -35,26 +35,36 @@ CUINFER_DEVICE uint64_t tile_descriptor(const void* tile) {
   return descriptor.desc_ | (shared_address(tile) & 0x3FFFF) / 16;
 }
 
-template <int kColumns>
-struct Int8Wgmma;
+template <Type kOperands, int kColumns>
+struct Wgmma;
 template <>
-struct Int8Wgmma<64> : cute::SM90::GMMA::MMA_64x64x32_S32S8S8_SS_TN {};
+struct Wgmma<Type::i8, 64> : cute::SM90::GMMA::MMA_64x64x32_S32S8S8_SS_TN {};
 template <>
-struct Int8Wgmma<128> : cute::SM90::GMMA::MMA_64x128x32_S32S8S8_SS_TN {};
+struct Wgmma<Type::i8, 128> : cute::SM90::GMMA::MMA_64x128x32_S32S8S8_SS_TN {};
 template <>
-struct Int8Wgmma<192> : cute::SM90::GMMA::MMA_64x192x32_S32S8S8_SS_TN {};
+struct Wgmma<Type::i8, 192> : cute::SM90::GMMA::MMA_64x192x32_S32S8S8_SS_TN {};
 template <>
-struct Int8Wgmma<256> : cute::SM90::GMMA::MMA_64x256x32_S32S8S8_SS_TN {};
+struct Wgmma<Type::i8, 256> : cute::SM90::GMMA::MMA_64x256x32_S32S8S8_SS_TN {};
 
-// Starts sums (+)= rows * columns for 64 rows and a depth of 32. Warp w holds rows 16w to 16w + 15,
-// and sums[4c] to sums[4c + 3] are columns 8c to 8c + 7 in the layout of mma().
-template <int kSums>
-CUINFER_DEVICE void start_wgmma(uint32_t (&sums)[kSums], uint64_t rows, uint64_t columns,
+constexpr auto kMajorK = cute::SM90::GMMA::Major::K;
+template <>
+struct Wgmma<Type::f16, 128> : cute::SM90::GMMA::MMA_64x128x16_F32F16F16_SS<kMajorK, kMajorK> {};
+template <>
+struct Wgmma<Type::bf16, 128> : cute::SM90::GMMA::MMA_64x128x16_F32BF16BF16_SS<kMajorK, kMajorK> {};
+
+// The register type of a sum.
+template <Type kOperands>
+using WgmmaSum = std::conditional_t<kOperands == Type::i8, uint32_t, float>;
+
+// Starts sums (+)= rows * columns for 64 rows and a depth of 32 bytes. Warp w holds rows 16w to
+// 16w + 15, and sums[4c] to sums[4c + 3] are columns 8c to 8c + 7 in the layout of mma().
+template <Type kOperands, int kSums>
+CUINFER_DEVICE void start_wgmma(WgmmaSum<kOperands> (&sums)[kSums], uint64_t rows, uint64_t columns,
                                 bool accumulate) {
   using cute::SM90::GMMA::ScaleOut;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    Int8Wgmma<2 * kSums>::fma(rows, columns, sums[kIndex]...,
-                              accumulate ? ScaleOut::One : ScaleOut::Zero);
+    Wgmma<kOperands, 2 * kSums>::fma(rows, columns, sums[kIndex]...,
+                                     accumulate ? ScaleOut::One : ScaleOut::Zero);
   }(std::make_integer_sequence<int, kSums>{});
 }
 

@@ -42,19 +42,15 @@ CUINFER_DEVICE void store(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
-// The compiler does not merge this with its neighbours into one wider load.
-CUINFER_DEVICE uint32_t load_single_word(const void* address) {
-  return *static_cast<const volatile uint32_t*>(address);
-}
-
 CUINFER_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-// Starts to fill 16 bytes of shared memory: `bytes` from global memory, and the rest with zeros.
-CUINFER_DEVICE void copy_async(void* shared, const void* global, int bytes) {
+// Starts to fill 16 bytes of shared memory from global memory, or with zeros. The instruction can
+// also take part of a piece, but compute-sanitizer holds that to be a read of all of it.
+CUINFER_DEVICE void copy_async(void* shared, const void* global, bool zeros = false) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
-               "l"(global), "r"(bytes)
+               "l"(global), "r"(zeros ? 0 : 16)
                : "memory");
 }
 CUINFER_DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

@@ -18,7 +18,8 @@ struct ByteMatrix {
 };
 
 // Coordinates are (byte, line, batch). A box is 64 or 128 bytes wide, and is swizzled over that
-// width in shared memory. Outside the matrix, loads give zeros and stores are dropped.
+// width in shared memory. Outside the matrix, loads give zeros and stores are dropped, except that
+// a store fills the last 16 bytes of a line whole.
 CUtensorMap tensor_map(const ByteMatrix& matrix, int box_bytes, int box_lines);
 
 }  // namespace cuinfer

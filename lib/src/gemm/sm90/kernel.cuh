@@ -1,4 +1,4 @@
-// The Hopper int8 product. Blocks are persistent: one thread feeds a ring of stages by TMA, and two
+// The Hopper product. Blocks are persistent: one thread feeds a ring of stages by TMA, and two
 // warpgroups multiply from it with wgmma. A wgmma's rows run along j and its columns along i.
 #pragma once
 
@@ -16,13 +16,14 @@ struct Sm90Kernel {
   static constexpr int kCluster = kTiling.cluster;
   static constexpr bool kInTurns = kTiling.in_turns;
   static constexpr int kRowBlocks = kTiling.rows / 64;
-  static constexpr int kDepth = 128;
+  static constexpr int kDepth = 128;  // bytes along k in a stage
   static constexpr int kABytes = kColumns * kDepth;
   static constexpr int kStageBytes = kABytes + kTiling.block_rows() * kDepth;
 
+  using Sum = WgmmaSum<kTiling.operands>;
   using Results =
-      std::conditional_t<kTiling.any_result, AnyResults<kColumns>, Int8Results<kColumns>>;
-  using Sums = uint32_t[kRowBlocks][kColumns / 2];
+      std::conditional_t<kTiling.any_result, AnyResults<kColumns, Sum>, Int8Results<kColumns>>;
+  using Sums = Sum[kRowBlocks][kColumns / 2];
 
   // Shared memory: the stages, the warps' staging areas, then the barriers.
   static constexpr int kStagingBytes = 8 * Results::kStagingBytes;
@@ -110,7 +111,7 @@ struct Sm90Kernel {
 #pragma unroll
     for (auto& block : sums) {
 #pragma unroll
-      for (uint32_t& sum : block) cute::warpgroup_fence_operand(sum);
+      for (Sum& sum : block) cute::warpgroup_fence_operand(sum);
     }
   }
 
@@ -130,8 +131,8 @@ struct Sm90Kernel {
       for (int l = 0; l < kDepth; l += 32) {
 #pragma unroll
         for (int block = 0; block < kRowBlocks; ++block)
-          start_wgmma(sums[block], b + (block * 64 * kDepth + l) / 16, a + l / 16,
-                      step > 0 || l > 0);
+          start_wgmma<kTiling.operands>(sums[block], b + (block * 64 * kDepth + l) / 16, a + l / 16,
+                                        step > 0 || l > 0);
       }
       cute::warpgroup_commit_batch();
       cute::warpgroup_wait<1>();
@@ -215,17 +216,18 @@ struct Sm90Kernel {
 template <Sm90Tiling kTiling>
 void gemm_sm90(const GemmProblem& problem, cudaStream_t stream) {
   using Kernel = Sm90Kernel<kTiling>;
+  constexpr int kBytes = size_of(kTiling.operands);
   const auto operand_map = [&](const GemmOperand& operand, int lines, int box_lines) {
-    return tensor_map(
-        {operand.data, problem.k, lines, problem.batches, operand.stride, operand.batch_stride},
-        Kernel::kDepth, box_lines);
+    return tensor_map({operand.data, problem.k * kBytes, lines, problem.batches,
+                       operand.stride * kBytes, operand.batch_stride * kBytes},
+                      Kernel::kDepth, box_lines);
   };
   Kernel kernel = {.a_map = operand_map(problem.a, problem.m, kTiling.columns / kTiling.cluster),
                    .b_map = operand_map(problem.b, problem.n, kTiling.block_rows()),
                    .c_map = {},
                    .problem = problem,
                    .order = TileOrder<kTiling>(problem),
-                   .depth_steps = ceil_div(problem.k, Kernel::kDepth)};
+                   .depth_steps = ceil_div(problem.k * kBytes, Kernel::kDepth)};
   if constexpr (!kTiling.any_result) {
     const GemmEpilogue& c = problem.epilogue;
     kernel.c_map =

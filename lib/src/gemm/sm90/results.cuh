@@ -141,35 +141,44 @@ class Int8Results {
 };
 
 // Every other result: the sums go through the epilogue of the portable kernels.
-template <int kColumns>
+template <int kColumns, class Register>
 class AnyResults {
  public:
+  using Sum = std::conditional_t<std::is_integral_v<Register>, int32_t, float>;
   static constexpr int kPitch = kColumns + 8;
   static constexpr int kStagingBytes = kWarpRows * kPitch * 4;
 
   CUINFER_DEVICE AnyResults(const GemmProblem& problem, const CUtensorMap& /*map*/, int8_t* staging)
-      : problem_(problem), staging_(reinterpret_cast<int32_t*>(staging)) {}
+      : problem_(problem), staging_(reinterpret_cast<Sum*>(staging)) {}
 
   CUINFER_DEVICE void prepare(const Sm90Tile& /*tile*/) const {}
   CUINFER_DEVICE void close() const {}
 
-  CUINFER_DEVICE void write(const uint32_t (&sums)[1][kColumns / 2], const Sm90Tile& tile,
+  CUINFER_DEVICE void write(const Register (&sums)[2][kColumns / 2], const Sm90Tile& tile,
                             int first_j) const {
-#pragma unroll
-    for (int pair = 0; pair < kColumns / 4; ++pair) {
-      store(staging_ + (pair % 2 * 8 + lane_index() / 4) * kPitch + pair / 2 * 8 +
-                lane_index() % 4 * 2,
-            uint2{sums[0][2 * pair], sums[0][2 * pair + 1]});
+    stage(sums[0]);
+#pragma unroll 1
+    for (int block = 0; block < 2; ++block) {
+      if (block == 1) stage(sums[1]);
+      finish_tile<kWarpRows, kColumns, kPitch, kWarpSize>(
+          problem_, staging_, lane_index(), tile.batch, tile.first_i, first_j + 64 * block);
+      sync_warp();
     }
-    sync_warp();
-    finish_tile<kWarpRows, kColumns, kPitch, kWarpSize>(problem_, staging_, lane_index(),
-                                                        tile.batch, tile.first_i, first_j);
-    sync_warp();
   }
 
  private:
+  CUINFER_DEVICE void stage(const Register (&sums)[kColumns / 2]) const {
+#pragma unroll
+    for (int pair = 0; pair < kColumns / 4; ++pair) {
+      Packet<Register, 2>{{sums[2 * pair], sums[2 * pair + 1]}}.write(
+          staging_,
+          (pair % 2 * 8 + lane_index() / 4) * kPitch + pair / 2 * 8 + lane_index() % 4 * 2);
+    }
+    sync_warp();
+  }
+
   const GemmProblem& problem_;
-  int32_t* staging_;
+  Sum* staging_;
 };
 
 }  // namespace cuinfer
