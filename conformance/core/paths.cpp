@@ -11,8 +11,10 @@ std::filesystem::path install_prefix() {
 
 std::filesystem::path library_folder() { return install_prefix() / "lib"; }
 
+std::filesystem::path data_folder() { return install_prefix() / "share/cuinfer"; }
+
 std::filesystem::path config_folder() {
-  return std::filesystem::weakly_canonical(install_prefix() / "share/cuinfer/configs");
+  return std::filesystem::weakly_canonical(data_folder() / "configs");
 }
 
 }  // namespace cuinfer::harness

@@ -6,6 +6,7 @@
 namespace cuinfer::harness {
 
 std::filesystem::path library_folder();  // ../lib
+std::filesystem::path data_folder();     // ../share/cuinfer
 std::filesystem::path config_folder();   // ../share/cuinfer/configs
 
 }  // namespace cuinfer::harness

@@ -56,7 +56,7 @@ class TorchPeer : public Peer {
     shapes.erase("");
     if (shapes.empty()) return;
 
-    const auto script = harness::config_folder().parent_path() / "torch_encoder.py";
+    const auto script = harness::data_folder() / "torch_encoder.py";
     const ShellOutput output = run_shell(fmt::format(
         "timeout --foreground {} python3 {} --device {} --samples {} {} 2>&1 </dev/null",
         kTimeoutSeconds, harness::shell_quote(script.string()), setup_.device_index, setup_.rounds,

@@ -132,12 +132,18 @@ TEST_P(Execution, RunsOnASecondDevice) {
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    GemmAndNorms, Execution,
+    EachKernel, Execution,
     testing::Values(std::string(kSplitSum) + " handle=other_stream",
                     "gemm m=768 n=512 k=768 option=special_int8_floatbias_gelu handle=other_stream",
                     "gemm m=768 n=512 k=768 pointer_mode=device",
                     "gemm m=70 n=50 k=90 a_type=f32 beta=0.5", "layer_norm tokens=64 hidden=768",
-                    "bias_residual_ln tokens=64 hidden=2048", "softmax_quant n=64 c=100"));
+                    "bias_residual_ln tokens=64 hidden=2048", "softmax_quant n=64 c=100",
+                    "gemm m=768 n=512 k=768 a_type=f16",
+                    "embedding_i8 batch=2 seq_len=40 hidden=64", "ln_i8_i8 tokens=64 hidden=768",
+                    "bias_gelu_i8 tokens=64 features=256", "softmax_i8 batch=2 heads=2 seq_len=40",
+                    "attention_i8 batch=2 heads=2 seq_len=200 head_dim=64",
+                    "attention_i8 batch=2 heads=2 seq_len=40 head_dim=24",
+                    "viterbi batch=2 seq_len=40 tags=7", "viterbi batch=2 seq_len=40 tags=300"));
 
 TEST(ExecutionOnThreads, HandlesShareNoScratch) {
   const Backend backend({});
