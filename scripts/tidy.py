@@ -6,8 +6,8 @@ that the build compiles alike are linted as one translation unit. A group that d
 one (two files may use the same private name) is split until it does. The build's own unity files
 are taken apart into their sources, and its precompiled headers are left out.
 
-Portable kernels are linted through the emulated library's commands. A file that only nvcc
-compiles is listed and passed over; a file that nothing compiles is an error.
+Portable kernels are linted through the emulated library's commands. Hopper kernels, which only nvcc
+compiles, are listed and passed over; any other file without a host command is an error.
 """
 
 from __future__ import annotations
@@ -65,7 +65,7 @@ def sources_of(file: Path, build: Path) -> list[Path]:
 
 
 def plan(build: Path, wanted: set[Path]) -> tuple[list[Group], set[Path]]:
-    """Returns the groups, largest first, and the files that only nvcc compiles."""
+    """Returns the groups, largest first, and the Hopper kernels."""
     members: defaultdict[tuple[Command, Path], list[Path]] = defaultdict(list)
     for_host: set[Path] = set()
     for_nvcc: set[Path] = set()
@@ -75,7 +75,8 @@ def plan(build: Path, wanted: set[Path]) -> tuple[list[Group], set[Path]]:
         command = command_of(entry)
         for source in sources_of(Path(entry["file"]).resolve(), build):
             if Path(command.arguments[0]).name == "nvcc":
-                for_nvcc.add(source)
+                if source.name.endswith("_sm90.cu"):
+                    for_nvcc.add(source)
             elif source in wanted and source not in for_host:
                 for_host.add(source)
                 members[command, source.parent].append(source)
@@ -146,7 +147,7 @@ def main() -> int:
         print(f"left to nvcc's warnings: {os.path.relpath(source)}")
     strays = sorted(wanted - linted - nvcc_only)
     for source in strays:
-        print(f"error: no target compiles {os.path.relpath(source)}")
+        print(f"error: no target compiles {os.path.relpath(source)} for the host")
     print(f"{len(linted)} files in {len(groups)} groups, {outcomes.count(False)} with findings")
     return 0 if all(outcomes) and not strays else 1
 

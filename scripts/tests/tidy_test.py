@@ -55,10 +55,10 @@ class TidyTest(unittest.TestCase):
     def test_groups_files_that_compile_alike_and_leaves_out_nvcc_s(self) -> None:
         write_files(self.root, {"build/unity.cxx": f'#include "{self.root}/lib/kernel.cu"\n'})
         result = self.tidy(
-            "a.cpp b.cpp kernel.cu hopper.cu",
+            "a.cpp b.cpp kernel.cu hopper_sm90.cu",
             {
                 "lib/kernel.cu": "nvcc",
-                "lib/hopper.cu": "nvcc",
+                "lib/hopper_sm90.cu": "nvcc",
                 "build/unity.cxx": "c++ -DEMULATED",
                 "lib/a.cpp": "c++ -DPLAIN -Werror -include /build/cmake_pch.hxx",
                 "lib/b.cpp": "c++ -DPLAIN",
@@ -66,9 +66,14 @@ class TidyTest(unittest.TestCase):
         )
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         self.assertEqual(self.units(), {"a.cpp b.cpp", "kernel.cu"})
-        self.assertIn("left to nvcc's warnings: lib/hopper.cu", result.stdout)
+        self.assertIn("left to nvcc's warnings: lib/hopper_sm90.cu", result.stdout)
         self.assertIn("-DEMULATED", (self.root / "flags").read_text())
         self.assertNotIn("-include", (self.root / "flags").read_text())
+
+    def test_fails_on_a_portable_kernel_that_it_cannot_reach(self) -> None:
+        result = self.tidy("a.cpp kernel.cu", {"lib/a.cpp": "c++", "lib/kernel.cu": "nvcc"})
+        self.assertEqual(result.returncode, 1, result.stdout + result.stderr)
+        self.assertIn("no target compiles lib/kernel.cu for the host", result.stdout)
 
     def test_splits_a_group_that_clashes_and_still_reports_its_findings(self) -> None:
         for other, code in (("b.cpp", 0), ("bad.cpp", 1)):
