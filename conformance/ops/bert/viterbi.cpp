@@ -71,10 +71,14 @@ class ViterbiProblem final : public BertProblem {
         for (double& score : row) score = level + 2 * random.normal();
       });
     } else if (fill_ == "forbidden") {
+      // The path 0, 1, 2, ... stays open, or a small case could have none.
       const int odds = tensor == kTransitions ? 2 : 8;
-      fill_rows(scores, seed, [&](int64_t, Random& random, std::span<double> row) {
-        for (double& score : row) {
-          score = random.integer(1, odds) == 1 ? -HUGE_VAL : random.normal();
+      fill_rows(scores, seed, [&](int64_t index, Random& random, std::span<double> row) {
+        const int64_t open =
+            tensor == kEmissions ? index % seq_len_ : index + (tensor == kTransitions);
+        for (int tag = 0; tag < tags_; ++tag) {
+          const bool forbidden = random.integer(1, odds) == 1 && tag != open % tags_;
+          row[tag] = forbidden ? -HUGE_VAL : random.normal();
         }
       });
     } else {
