@@ -21,7 +21,7 @@ target_link_libraries(cuinfer_harness
   PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 ${CMAKE_DL_LIBS})
 set_source_files_properties(cli/session.cpp PROPERTIES
   COMPILE_DEFINITIONS CUINFER_PROJECT_VERSION="${PROJECT_VERSION}")
-include(model/Model.cmake OPTIONAL)
+include(model/Model.cmake)
 
 # The programs look for their data in ../share/cuinfer, in a build folder as in a bundle.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/cuinfer)

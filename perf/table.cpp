@@ -154,8 +154,9 @@ std::string groups_text(const reports::Results& results) {
                     percent(group.ceiling_share), percent(lowest_share(results, group.name)));
     for (const reports::PeerMean& peer : group.peers) {
       text += fmt::format("  {} {}", ratio(peer.speedup), peer.name);
-      if (peer.cases > 1)
+      if (peer.cases > 1) {
         text += fmt::format(" ({} to {})", ratio(peer.lowest), ratio(peer.highest));
+      }
       if (peer.cases < group.cases) text += " on " + reports::counted(peer.cases, "case");
     }
     text += "\n";

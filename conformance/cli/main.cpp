@@ -45,8 +45,9 @@ bool parse_flags(int argc, const char* const* argv, Flags& flags) {
   if (!line.parse(argc, argv)) return false;
 
   const SelectFlags& select = flags.select;
-  if (flags.policy.jobs > kMostJobs)
+  if (flags.policy.jobs > kMostJobs) {
     throw UsageError(fmt::format("--jobs is {} at most", kMostJobs));
+  }
   if (flags.model.empty() && !flags.text.empty()) throw UsageError("--text needs --model");
   if (!flags.model.empty() && (!select.suite.empty() || !select.cases.empty() ||
                                !select.tier.empty() || !select.filters.empty() ||
@@ -87,14 +88,16 @@ void check_suite(Flags& flags, Session& session) {
   Selection selection = select_for(flags.select);
   const Backend backend(flags.select.backend);
   reports::Machine& machine = session.results().machine = backend.machine();
-  if (!flags.expect.empty())
+  if (!flags.expect.empty()) {
     flags.policy.known_failures = read_known_failures(flags.expect, machine.backend);
+  }
   machine.implementations_not_run = narrow_to_impl(flags.select, backend, selection);
   session.record(selection);
 
   std::string what = reports::counted(std::ssize(selection.cases), "case");
-  if (!selection.suite.empty())
+  if (!selection.suite.empty()) {
     what += fmt::format(" of {} ({} tier)", selection.suite, name_of(selection.tier));
+  }
   announce(what, backend);
   run_cases(selection, flags.select, flags.policy, backend, session);
 }

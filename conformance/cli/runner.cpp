@@ -119,8 +119,9 @@ class Runner {
   void blame_witnesses() {
     for (auto& [index, result] : witnesses_) {
       result.state = State::failed;
-      if (witnesses_.size() > 1)
+      if (witnesses_.size() > 1) {
         result.message += "\nit may be another case's fault: --jobs 1 tells";
+      }
       finish(index, std::move(result));
     }
   }

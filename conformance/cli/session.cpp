@@ -123,8 +123,9 @@ void require_outputs(const std::vector<std::string>& outputs,
   }
   for (const std::string& path : outputs) {
     if (path.empty()) continue;
-    if (!take(path))
+    if (!take(path)) {
       throw UsageError(path + " is named twice, so one file would replace the other");
+    }
     reports::require_writable(path);
   }
 }
@@ -154,8 +155,9 @@ reports::CaseResult Session::begin_case(const SuiteCase& entry) const {
   std::string command =
       fmt::format("{} --case {} --backend {}", invoked_as_,
                   id.starts_with('\'') ? id : "'" + id + "'", results_.machine.backend);
-  if (!flags_.backend.library.empty())
+  if (!flags_.backend.library.empty()) {
     command += " --library " + shell_quote(flags_.backend.library);
+  }
   if (flags_.backend.device != 0) command += fmt::format(" --device {}", flags_.backend.device);
   if (flags_.backend.exact_allocations) command += " --no-guards";
   if (!flags_.implementation.empty()) command += " --impl " + shell_quote(flags_.implementation);

@@ -172,8 +172,9 @@ class ChainChecker {
       const TensorSpec& spec = step.plan.tensors[i];
       if (spec.absent || spec.role == Role::input) continue;
       written.push_back(step.sites[i].buffer);
-      for (std::byte* guard : guards_of(written.back()))
+      for (std::byte* guard : guards_of(written.back())) {
         device_.set(guard, poison, placed_.guard_bytes);
+      }
       if (!shares_site(evidence, i, is_read)) {
         device_.set(placed_.address(step.sites[i]), poison, spec.span_bytes());
       }

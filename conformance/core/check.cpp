@@ -219,8 +219,9 @@ class CallChecker {
       checked.state = State::vacuous;
       checked.message = judgement_.vacuity + "; if that is meant, set dull=true";
     }
-    if (const int first = trials_[0].attempts[0].result; first >= 0)
+    if (const int first = trials_[0].attempts[0].result; first >= 0) {
       checked.outputs = results_[first];
+    }
     return checked;
   }
 

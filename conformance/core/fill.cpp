@@ -38,8 +38,9 @@ double bell_quantile(double fraction) {
 constexpr int kBellCells = 2048;
 const std::array<double, kBellCells + 1> kBellEdges = []() noexcept {
   std::array<double, kBellCells + 1> edges{};
-  for (int i = 0; i <= kBellCells; ++i)
+  for (int i = 0; i <= kBellCells; ++i) {
     edges[i] = bell_quantile(static_cast<double>(i) / kBellCells);
+  }
   return edges;
 }();
 

@@ -106,8 +106,9 @@ Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
   }
   std::vector<Tally> totals;  // [result][tensor]
   totals.reserve(results.size() * tensors);
-  for (size_t i = 0; i < results.size() * tensors; ++i)
+  for (size_t i = 0; i < results.size() * tensors; ++i) {
     totals.emplace_back(plan.tensors[i % tensors]);
+  }
 
   const std::vector<Rows> tasks = split_into_tasks(plan, sample, judgement.rows_checked);
   std::vector<std::vector<Tally>> by_task(tasks.size(), totals);
@@ -116,8 +117,9 @@ Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
                    [&](int tensor, int64_t first, std::span<const Bounded> values) {
                      const TensorSpec& spec = plan.tensors.at(tensor);
                      if (spec.absent) return;
-                     if (!is_judged(spec))
+                     if (!is_judged(spec)) {
                        throw std::logic_error("the reference gave values for " + spec.name);
+                     }
                      meters[tensor]->add(first, values);
                      for (size_t result = 0; result < results.size(); ++result) {
                        compare(results[result][tensor], first, values,

@@ -23,8 +23,9 @@ void for_each_byte_range(const TensorSpec& spec, const Visit& visit) {
     for_each_stretch(order, begin, end - begin,
                      [&](int64_t, int64_t offset, int64_t stride, int64_t length) {
                        if (stride == 1) return visit(offset * size, length * size);
-                       for (int64_t i = 0; i < length; ++i)
+                       for (int64_t i = 0; i < length; ++i) {
                          visit((offset + i * stride) * size, size);
+                       }
                      });
   });
 }

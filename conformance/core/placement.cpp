@@ -112,8 +112,9 @@ HostTensor Placement::initial_bytes(const Buffer& buffer, const Tensors& inputs)
   HostTensor image = raw_bytes(buffer.bytes);
   set_bytes(image.bytes(), poison_);
   for (const int i : buffer.tensors) {
-    if (is_filled(specs_[i]))
+    if (is_filled(specs_[i])) {
       copy_elements(specs_[i], image.bytes().data(), inputs[i].bytes().data());
+    }
   }
   return image;
 }
@@ -184,8 +185,9 @@ std::string Placement::check_data(const Buffer& buffer, const Tensors& inputs,
   if (!written.empty()) {
     const HostTensor initial = std::exchange(allowed, raw_bytes(buffer.bytes));  // maybe an input's
     copy_bytes(allowed.bytes(), initial.bytes().data());
-    for (const int i : written)
+    for (const int i : written) {
       copy_elements(specs_[i], allowed.bytes().data(), actual.bytes().data());
+    }
   }
 
   const int64_t at = first_difference(actual.bytes(), allowed.bytes().data());

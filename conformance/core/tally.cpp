@@ -168,14 +168,16 @@ void Tally::merge(const Tally& other) {
   unmeasured_ += other.unmeasured_;
   error_sum_ += other.error_sum_;
   worst_share_ = std::max(worst_share_, other.worst_share_);
-  for (size_t i = 0; i < nonzero_shares_.size(); ++i)
+  for (size_t i = 0; i < nonzero_shares_.size(); ++i) {
     nonzero_shares_[i] += other.nonzero_shares_[i];
+  }
   for (const Miss& miss : other.worst_) keep_if_worst(miss);
   judged_indices_.insert(judged_indices_.end(), other.judged_indices_.begin(),
                          other.judged_indices_.end());
   wrong_by_cell_.resize(std::max(wrong_by_cell_.size(), other.wrong_by_cell_.size()));
-  for (size_t i = 0; i < other.wrong_by_cell_.size(); ++i)
+  for (size_t i = 0; i < other.wrong_by_cell_.size(); ++i) {
     wrong_by_cell_[i] += other.wrong_by_cell_[i];
+  }
 }
 
 int64_t Tally::map_cell(int64_t index) const {

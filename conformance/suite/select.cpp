@@ -23,8 +23,9 @@ bool mentions_any(const SuiteCase& entry, const std::vector<std::string>& texts)
 }
 
 Suite requested_suite(const SelectFlags& flags, Purpose purpose) {
-  if (!flags.suite.empty() && !flags.cases.empty())
+  if (!flags.suite.empty() && !flags.cases.empty()) {
     throw UsageError("give --suite or --case, not both");
+  }
   if (flags.suite.empty() && flags.cases.empty()) {
     throw UsageError(fmt::format("give --suite or --case 'op key=value ...'; the suites are {}",
                                  join(shipped_suites(), ", ")));

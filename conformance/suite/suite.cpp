@@ -55,8 +55,9 @@ SweepAxis read_axis(const Op& op, const std::string& name, const JsonInput& list
                             reports::counted(std::ssize(keys), "key")));
     }
     std::vector<Setting>& settings = axis.emplace_back();
-    for (size_t i = 0; i < keys.size(); ++i)
+    for (size_t i = 0; i < keys.size(); ++i) {
       settings.push_back(read_setting(op, keys[i], values[i]));
+    }
   }
   if (axis.empty()) list.fail("has no values");
   return axis;
@@ -121,12 +122,14 @@ class SuiteReader {
     SuiteCase entry{.label = group.text_or("label", ""),
                     .tier = group.blame([&] { return parse_tier(tier); }),
                     .cache = group.text_or("cache", "")};
-    if (group.find("cache"))
+    if (group.find("cache")) {
       group.blame([&] { parse_choice("cache", {"warm", "cold"}, entry.cache); });
+    }
 
     std::vector<Setting> fixed;
-    for (const auto& [key, value] : group.members_of("set"))
+    for (const auto& [key, value] : group.members_of("set")) {
       fixed.push_back(read_setting(op, key, value));
+    }
     std::vector<SweepAxis> axes;
     std::vector<int> sizes;
     for (const auto& [name, list] : group.members_of("sweep")) {

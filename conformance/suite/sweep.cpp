@@ -29,8 +29,9 @@ std::vector<Pick> product_of(std::span<const int> sizes) {
   std::vector<Pick> picks(static_cast<size_t>(count_combinations(sizes)), Pick(sizes.size()));
   for (int i = 0; i < std::ssize(picks); ++i) {
     int rest = i;
-    for (size_t axis = sizes.size(); axis-- > 0; rest /= sizes[axis])
+    for (size_t axis = sizes.size(); axis-- > 0; rest /= sizes[axis]) {
       picks[i][axis] = rest % sizes[axis];
+    }
   }
   return picks;
 }
@@ -74,8 +75,9 @@ class PairCover {
     require_few_enough(static_cast<double>(sizes[order_[0]]) * sizes[order_[1]]);
     for (size_t a = 0; a < sizes.size(); ++a) {
       uses_.emplace_back(sizes[a]);
-      for (size_t b = a + 1; b < sizes.size(); ++b)
+      for (size_t b = a + 1; b < sizes.size(); ++b) {
         met_[a * sizes.size() + b].resize(sizes[a] * sizes[b]);
+      }
     }
   }
 

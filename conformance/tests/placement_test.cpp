@@ -73,8 +73,9 @@ TEST_F(Placing, NullAndMisalignActOnTheNamedTensors) {
   const auto remainders = [&](const std::string& misalign) {
     const Placement placement(*device_, plan_, {.misalign = misalign});
     std::vector<uintptr_t> all;
-    for (void* pointer : placement.pointers())
+    for (void* pointer : placement.pointers()) {
       all.push_back(reinterpret_cast<uintptr_t>(pointer) % 256);
+    }
     return all;
   };
   EXPECT_EQ(remainders("none"), (std::vector<uintptr_t>{0, 0, 0}));

@@ -116,8 +116,9 @@ void check_limits(const Grid& grid) {
 void run(const Grid& grid) {
   check_limits(grid);
   thread_local Threads threads;  // kept between launches, since stacks are slow to map
-  while (static_cast<int>(threads.size()) < grid.threads)
+  while (static_cast<int>(threads.size()) < grid.threads) {
     threads.push_back(std::make_unique<Thread>());
+  }
 
   // Exactly the size that was asked for, so that AddressSanitizer sees an overrun.
   static constexpr std::align_val_t kAlignment{128};

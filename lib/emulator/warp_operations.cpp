@@ -60,8 +60,9 @@ void exchange(void* const* operands) {
 
 void vote(void* const* operands) {
   uint32_t votes = 0;
-  for (int lane = 0; lane < kLanes; ++lane)
+  for (int lane = 0; lane < kLanes; ++lane) {
     votes |= of_lane<Exchange>(operands, lane).value << lane;
+  }
   for (int lane = 0; lane < kLanes; ++lane) of_lane<Exchange>(operands, lane).result = votes;
 }
 

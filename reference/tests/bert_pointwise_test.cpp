@@ -119,8 +119,9 @@ class BertBiasedRow : public testing::Test {
   template <class Function>
   int refused(Function function) const {
     Values got;
-    for (int j = 0; j < kWidth; ++j)
+    for (int j = 0; j < kWidth; ++j) {
       got.push_back(fp32_quantise(function(x_[j], bias_[j]), kScale));
+    }
     return count_refused(Type::i8, out_, got);
   }
 

@@ -256,8 +256,9 @@ Op layer_norm_op(const NormForm& form) {
     if (form.has(option.name)) params.push_back(flag(option.name, option.fallback, option.help));
   }
   if (form.input != Type::f16) params.push_back(scale_param("dequant_scale", "the step of input"));
-  if (form.output == Type::i8)
+  if (form.output == Type::i8) {
     params.push_back(scale_param("quant_scale", "output codes per unit"));
+  }
   return {form.name, "bert", std::string("the layer norm of ") + form.function, std::move(params),
           [form](const Args& args) { return std::make_unique<LayerNormProblem>(form, args); }};
 }

@@ -54,8 +54,9 @@ void Padding::mark(int64_t sequence, Random& random, std::span<double> positions
       live_ ? *live_ : random.integer(fewest, std::max(fewest, length - length / 4));
   std::ranges::fill(pattern == "head" ? positions.last(live) : positions.first(live), 0);
   if (pattern == "scattered") {
-    for (int64_t i = length - 1; i > 0; --i)
+    for (int64_t i = length - 1; i > 0; --i) {
       std::swap(positions[i], positions[random.integer(0, i)]);
+    }
   }
 }
 

@@ -114,8 +114,9 @@ double calibrated_alpha(const Args& args, const GemmArguments& call, const Tenso
 
 double calibrated_output_scale(const Args& args, const reference::Gemm& problem) {
   double largest = 0;
-  for (const Bounded& value : sample_of(problem))
+  for (const Bounded& value : sample_of(problem)) {
     largest = std::max(largest, std::abs(value.value));
+  }
   // A little too large, so that even a small case saturates somewhere.
   return factor(args, 140, largest);
 }

@@ -110,8 +110,9 @@ class GemmProblem : public Problem {
     const GemmOption& option = call_.option;
     if (option.beta_scales_output) return "beta is the output scale of the SPECIAL_INT8 options";
     if (option.transposed) return "the TRANSPOSE options store C transposed";
-    if (option.bias == GemmOption::Bias::of_c)
+    if (option.bias == GemmOption::Bias::of_c) {
       return "BIAS_ADD_ROW_OUT is a plain bias of C's type";
+    }
     if (option.bias == GemmOption::Bias::half && call_.c.type == Type::i8) {
       return "a HALFBIAS is fp32 if C is int8";
     }
@@ -150,8 +151,9 @@ class GemmProblem : public Problem {
             host_pointer ? &alpha : nullptr, p[kGemmBias], c.option_value, workspace...);
       };
     };
-    if (args_.is("api", "plain"))
+    if (args_.is("api", "plain")) {
       return bound(CUINFER_FUNCTION(device.library(), cuinferCustomGemm));
+    }
     return bound(CUINFER_FUNCTION(device.library(), cuinferCustomGemmEx), pointers[kGemmWorkspace]);
   }
 

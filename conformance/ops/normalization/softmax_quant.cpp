@@ -113,8 +113,9 @@ class SoftmaxQuantProblem : public Problem {
     }
     softmax_.logarithm = args.is("algorithm", "log");
     softmax_.x_scale = static_cast<float>(args.real("x_scale"));
-    if (!args.is("y_scale", "calibrated"))
+    if (!args.is("y_scale", "calibrated")) {
       softmax_.y_scale = static_cast<float>(args.real("y_scale"));
+    }
     if (args.is("zero_point", "calibrated")) {
       // Probabilities rise from the lowest code, and their logarithms fall from the highest.
       softmax_.zero_point = lowest(y_type_) + (softmax_.logarithm ? 255 : 0);
@@ -151,8 +152,9 @@ class SoftmaxQuantProblem : public Problem {
     } else if (args_.is("fill", "ends")) {
       // Rows in turn at the bottom and at the top of the range, with ties for the maximum.
       fill_rows(tensors[kX], seed, [low](int64_t row, Random& random, std::span<double> values) {
-        for (double& x : values)
+        for (double& x : values) {
           x = static_cast<double>(low + row % 2 * 252 + random.integer(0, 3));
+        }
       });
     } else {
       fill_normal(tensors[kX], seed, low + 128, 48);

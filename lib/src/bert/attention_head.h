@@ -115,8 +115,9 @@ class AttentionHead {
         }
       }
 #pragma unroll
-      for (int e = 0; e < 8; ++e)
+      for (int e = 0; e < 8; ++e) {
         dots[half * 2 + e / 2 % 2][e / 4 * 2 + e % 2] = sums[e / 4][e % 4];
+      }
     }
   }
 

@@ -33,8 +33,9 @@ class LogitsInRegisters {
   CUINFER_DEVICE void attend(typename Head::Results& results, const Head& head,
                              const typename Head::Queries& queries, int8_t* memory) const {
     if constexpr (kChunks > kGroup) {
-      if (head.chunks() < kTeamSize * kChunks)
+      if (head.chunks() < kTeamSize * kChunks) {
         return attend<kChunks - kGroup>(results, head, queries, memory);
+      }
     }
     const Team team(memory);
     int32_t dots[kChunks][4][4];

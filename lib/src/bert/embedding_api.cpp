@@ -16,8 +16,9 @@ cuinferStatus_t embed(Type mask_type, const void* token_emb, const void* pos_emb
     CUINFER_REQUIRE_SIZE(batch_size);
     CUINFER_REQUIRE_SIZE(seq_len);
     CUINFER_REQUIRE_SIZE(hidden_dim);
-    if (multilg_type != 0)
+    if (multilg_type != 0) {
       fail(CUINFER_STATUS_NOT_SUPPORTED, "multilg_type %d is not 0", multilg_type);
+    }
     const int64_t count = element_count({batch_size, seq_len});
     if (count == 0) return;
     CUINFER_REQUIRE_POINTER(tokens);

@@ -54,8 +54,9 @@ struct RequantizeKernel {
     for (int step = 0; step < kSteps; ++step) {
       float values[kRun];
 #pragma unroll
-      for (int i = 0; i < kRun; ++i)
+      for (int i = 0; i < kRun; ++i) {
         values[i] = fmaf(problem.dequant_scale, codes[step][i], bias[i]);
+      }
       const auto results = quantized_by(level, values);
       if (step * kRowsPerStep >= rows_left) return;
       results.write(output, problem.output_layout.row_offset(first_row + step * kRowsPerStep));

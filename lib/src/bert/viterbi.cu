@@ -57,12 +57,14 @@ struct ViterbiKernel {
     float* steps = memory + 2 * tags;
     const float* emissions = problem.emissions + sequence * problem.length * tags;
     const float* transitions = problem.transitions;
-    for (int64_t j = thread_index(); j < tags; j += kThreads)
+    for (int64_t j = thread_index(); j < tags; j += kThreads) {
       scores[j] = problem.start[j] + emissions[j];
+    }
     if constexpr (kOnChip) {
       float* transitions_on_chip = steps + problem.length * tags;
-      for (int i = thread_index(); i < tags * tags; i += kThreads)
+      for (int i = thread_index(); i < tags * tags; i += kThreads) {
         transitions_on_chip[i] = transitions[i];
+      }
 #pragma unroll 8
       for (int i = thread_index(); i < length * tags; i += kThreads) steps[i] = emissions[i];
       transitions = transitions_on_chip;
@@ -86,8 +88,9 @@ struct ViterbiKernel {
     }
 
     int32_t* output = problem.output + sequence * problem.length;
-    for (int64_t s = int64_t{length} + thread_index(); s < problem.length; s += kThreads)
+    for (int64_t s = int64_t{length} + thread_index(); s < problem.length; s += kThreads) {
       output[s] = 0;
+    }
     if (thread_index() == 0) {
       float best;
       int tag = best_tag(best, [&](int i) { return scores[i] + problem.end[i]; });
@@ -103,8 +106,9 @@ struct ViterbiKernel {
   CUINFER_DEVICE void operator()() const {
     float* memory =
         kOnChip ? shared_memory<float>() : scratch + block_index() * working_words(problem, false);
-    for (int64_t sequence = block_index(); sequence < problem.batch; sequence += block_count())
+    for (int64_t sequence = block_index(); sequence < problem.batch; sequence += block_count()) {
       decode(sequence, memory);
+    }
   }
 };
 

@@ -12,8 +12,9 @@ cuinferStatus_t cuinferViterbiDecode(cudaStream_t stream, int batch_size, int se
     CUINFER_REQUIRE_SIZE(seq_len);
     CUINFER_REQUIRE_SIZE(num_tags);
     if (batch_size == 0 || seq_len == 0) return;
-    if (element_count({batch_size, seq_len, num_tags}) == 0)
+    if (element_count({batch_size, seq_len, num_tags}) == 0) {
       fail(CUINFER_STATUS_BAD_PARAM, "num_tags is 0");
+    }
     CUINFER_REQUIRE_POINTER(emissions);
     CUINFER_REQUIRE_POINTER(start_transitions);
     CUINFER_REQUIRE_POINTER(transitions);

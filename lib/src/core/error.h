@@ -33,7 +33,8 @@ void require_enum(int value, int last, const char* name);
 // The product of the sizes, which must be small enough to count bytes with.
 int64_t element_count(std::initializer_list<int64_t> sizes);
 
-#define CUINFER_REQUIRE_POINTER(argument) ::cuinfer::require_pointer(argument, #argument)
+#define CUINFER_REQUIRE_POINTER(argument) \
+  ::cuinfer::require_pointer(static_cast<const void*>(argument), #argument)
 #define CUINFER_REQUIRE_SIZE(argument) ::cuinfer::require_size(argument, #argument)
 
 // For a catch block: keeps the exception's message for this thread and gives its status.

@@ -92,8 +92,9 @@ void read(const Tensor& tensor, int count, int* dimA, int* strideA) {
   CUINFER_REQUIRE_POINTER(dimA);
   CUINFER_REQUIRE_POINTER(strideA);
   const int64_t widest = *std::max_element(tensor.strides.begin(), tensor.strides.begin() + count);
-  if (widest > INT_MAX)
+  if (widest > INT_MAX) {
     fail(CUINFER_STATUS_NOT_SUPPORTED, "stride %ld does not fit an int", widest);
+  }
   std::copy_n(tensor.dims.begin(), count, dimA);
   std::copy_n(tensor.strides.begin(), count, strideA);
 }

@@ -158,9 +158,10 @@ class EpilogueWriter {
     Packet<T, kRun> packet = {};
 #pragma unroll
     for (int e = 0; e < kRun; ++e) {
-      if (e < place.count)
+      if (e < place.count) {
         packet.set(
             e, load<T>(static_cast<const T*>(epilogue_.c) + place.offset + e * epilogue_.i_stride));
+      }
     }
     return packet;
   }
@@ -170,9 +171,10 @@ class EpilogueWriter {
     if (place.whole) return packet.write(epilogue_.c, place.offset);
 #pragma unroll
     for (int e = 0; e < kRun; ++e) {
-      if (e < place.count)
+      if (e < place.count) {
         store(static_cast<T*>(epilogue_.c) + place.offset + e * epilogue_.i_stride,
               packet.element(e));
+      }
     }
   }
 

@@ -23,11 +23,13 @@ Implementation<GemmProblem> hopper(const char* name) {
 }
 
 const char* split_k_refusal(const GemmProblem& problem) {
-  if (!problem.workspace || !aligned({problem.workspace}, 4))
+  if (!problem.workspace || !aligned({problem.workspace}, 4)) {
     return "there is no workspace aligned to 4 bytes";
+  }
   if (problem.batches > 1) return "there are several batches";
-  if (gemm_slices(problem.m, problem.n, problem.k) == 1)
+  if (gemm_slices(problem.m, problem.n, problem.k) == 1) {
     return "the sum is short or the results are many";
+  }
   return nullptr;
 }
 

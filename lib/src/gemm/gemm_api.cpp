@@ -123,8 +123,9 @@ const Option& checked_option(cuinferGEMMCustomOption_t customOption, const TypeR
 }
 
 void require_leading(const char* name, int value, const char* size_name, int size) {
-  if (value < size)
+  if (value < size) {
     fail(CUINFER_STATUS_BAD_PARAM, "%s %d is less than %s %d", name, value, size_name, size);
+  }
 }
 
 // One batch ignores its stride, which callers fill with anything.
@@ -138,8 +139,9 @@ int64_t batch_stride(const char* name, int64_t stride, int batches) {
 GemmScalars scalars_of(cuinferPointerMode_t mode, Type type, const void* alpha, const void* beta) {
   CUINFER_REQUIRE_POINTER(alpha);
   CUINFER_REQUIRE_POINTER(beta);
-  if (mode == CUINFER_POINTER_MODE_DEVICE)
+  if (mode == CUINFER_POINTER_MODE_DEVICE) {
     return {.type = type, .device_alpha = alpha, .device_beta = beta};
+  }
   GemmScalars scalars = {.type = type};
   std::memcpy(&scalars.alpha, alpha, size_of(type));
   std::memcpy(&scalars.beta, beta, size_of(type));

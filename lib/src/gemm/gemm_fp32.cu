@@ -68,8 +68,9 @@ struct Fp32Kernel {
           const auto along_i = Packet<float, 4>::read(a, l * kPitch + i);
           const auto along_j = Packet<float, 8>::read(b, l * kPitch + j);
 #pragma unroll
-          for (int e = 0; e < 32; ++e)
+          for (int e = 0; e < 32; ++e) {
             sums[e / 4].units[e % 4] = fmaf(along_i[e % 4], along_j[e / 4], sums[e / 4][e % 4]);
+          }
         }
       }
       sync_block();

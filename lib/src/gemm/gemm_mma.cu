@@ -36,8 +36,9 @@ struct MmaKernel {
     const int lane = lane_index();
     uint32_t columns[4][4];
 #pragma unroll
-    for (int c = 0; c < 4; ++c)
+    for (int c = 0; c < 4; ++c) {
       load_matrices(columns[c], a + (warp_i() + c * 8 + lane % 8) * kSlicePitch + lane / 8 * 16);
+    }
 #pragma unroll
     for (int r = 0; r < kRowTiles; ++r) {
       if (kTile == 64 && warp_j() + r * 16 >= rows) continue;
@@ -47,8 +48,9 @@ struct MmaKernel {
         load_matrices(fragment, b + (warp_j() + r * 16 + lane % 16) * kSlicePitch + half * 32 +
                                     lane / 16 * 16);
 #pragma unroll
-        for (int c = 0; c < 4; ++c)
+        for (int c = 0; c < 4; ++c) {
           mma(Element{}, sums[r][c], fragment, columns[c][2 * half], columns[c][2 * half + 1]);
+        }
       }
     }
   }

@@ -74,8 +74,9 @@ void gemm_split_k(const GemmProblem& problem, cudaStream_t stream) {
   sliced.batches = slices;
   sliced.k = slice_depth(problem.k, slices);
   sliced.last_batch_shortfall = static_cast<int>(int64_t{sliced.k} * slices - problem.k);
-  for (GemmOperand* operand : {&sliced.a, &sliced.b})
+  for (GemmOperand* operand : {&sliced.a, &sliced.b}) {
     operand->batch_stride = sliced.k * (operand->k_major ? 1 : operand->stride);
+  }
   sliced.epilogue = {.c = problem.workspace,
                      .type = integers ? Type::i32 : Type::f32,
                      .i_stride = 1,

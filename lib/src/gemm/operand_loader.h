@@ -14,8 +14,9 @@ constexpr int kSlicePitch = 80;
 enum class LoadPath : uint8_t { copy, transpose, elements };
 
 inline LoadPath load_path(const GemmOperand& operand, Type type) {
-  if (operand.k_major)
+  if (operand.k_major) {
     return lines_aligned(operand, type, 16) ? LoadPath::copy : LoadPath::elements;
+  }
   return lines_aligned(operand, type, 4) ? LoadPath::transpose : LoadPath::elements;
 }
 
@@ -44,16 +45,18 @@ class AlignedLoader {
     const auto place = [&](int step) { return shared + own_line(step) * kSlicePitch + piece * 16; };
     if (left >= kPerPiece) {
 #pragma unroll
-      for (int step = 0; step < kSteps; ++step)
+      for (int step = 0; step < kSteps; ++step) {
         copy_async(place(step), lines_[step] + static_cast<uint32_t>(first));
+      }
       return;
     }
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
       store(place(step), uint4{});
 #pragma unroll 1
-      for (int e = 0; e < left; ++e)
+      for (int e = 0; e < left; ++e) {
         store(place(step) + e * sizeof(Bits), load<Bits>(lines_[step] + first + e));
+      }
     }
   }
 
@@ -107,8 +110,9 @@ class OperandLoader {
     uint32_t word = 0;
 #pragma unroll
     for (int e = 0; e < kPerWord; ++e) {
-      if (e < count)
+      if (e < count) {
         word |= uint32_t{load<Bits>(data + offset + e * stride)} << e * 8 * sizeof(Bits);
+      }
     }
     return word;
   }
@@ -139,8 +143,9 @@ class OperandLoader {
       uint32_t turned[kPerWord];
       transpose_words(squares[step], turned);
 #pragma unroll
-      for (int e = 0; e < kPerWord; ++e)
+      for (int e = 0; e < kPerWord; ++e) {
         store(shared + (first_line(step) + e) * kSlicePitch + word * 4, turned[e]);
+      }
     }
   }
 

@@ -34,8 +34,9 @@ void with_input_type(Type type, Visit visit) {
 template <int kMembers, int kWholeRuns, int kRuns, int... kMoreRuns>
 void in_registers(const LayerNormProblem& problem, cudaStream_t stream) {
   if constexpr (sizeof...(kMoreRuns) > 0) {
-    if (problem.width > kMembers * kRuns * 8)
+    if (problem.width > kMembers * kRuns * 8) {
       return in_registers<kMembers, kRuns, kMoreRuns...>(problem, stream);
+    }
   }
   with_input_type(problem.input_type, [&](auto type) {
     launch_rows<LayerNormInRegisters<decltype(type), kMembers, kRuns, kWholeRuns>>(problem, stream);

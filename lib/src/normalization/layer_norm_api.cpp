@@ -53,8 +53,9 @@ cuinferStatus_t cuinferLayerNorm(cuinferHandle_t handle, const void* x, void* y,
     if (element_count({n, c}) == 0) return;
     CUINFER_REQUIRE_POINTER(x);
     CUINFER_REQUIRE_POINTER(y);
-    if (x == y && data_in_type != data_out_type)
+    if (x == y && data_in_type != data_out_type) {
       fail(CUINFER_STATUS_BAD_PARAM, "y is x, but their types differ");
+    }
     layer_norm_implementations().run(problem, stream);
   });
 }

@@ -50,8 +50,9 @@ cuinferStatus_t cuinferDeQuantSoftmaxForwardQuant(
     if (output.bytes == 0) return;
     CUINFER_REQUIRE_POINTER(x);
     CUINFER_REQUIRE_POINTER(y);
-    if (x == y && input.strides != output.strides)
+    if (x == y && input.strides != output.strides) {
       fail(CUINFER_STATUS_BAD_PARAM, "y is x, but their strides differ");
+    }
     for (int axis = 0; axis < input.rank; ++axis) {
       AxisWalk& walk = runs_over(mode, axis, input.rank) ? problem.members : problem.rows;
       walk.append(input.dims[axis], {input.strides[axis], output.strides[axis]});

@@ -29,8 +29,9 @@ void float_layer_norm(const FloatLayerNorm& problem, Rows rows, std::span<Bounde
     if (problem.residual) problem.residual.read(row * hidden, 1, residual);
     const int64_t first = (row - rows.begin) * hidden;
     const std::span<Bounded> sum = x.subspan(first, hidden);
-    for (int64_t j = 0; j < hidden; ++j)
+    for (int64_t j = 0; j < hidden; ++j) {
       sum[j] = add({input[j]}, {residual[j]}, {residual_bias[j]});
+    }
     layer_norm_row(sum, scale, bias, problem.epsilon, y.subspan(first, hidden));
   }
 }

@@ -105,8 +105,9 @@ void* driver_function(const char* name) {
   const cudaError_t error = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
 #endif
   check(error, CUINFER_STATUS_RUNTIME_PREREQUISITE_MISSING, "query the driver");
-  if (function == nullptr)
+  if (function == nullptr) {
     fail(CUINFER_STATUS_RUNTIME_PREREQUISITE_MISSING, "the driver lacks %s", name);
+  }
   return function;
 }
 

@@ -28,10 +28,13 @@ CUtensorMap tensor_map(const ByteMatrix& matrix, int box_bytes, int box_lines) {
   };
   CUresult result = describe();
   // A thread whose first CUDA call is this one has no context until the runtime binds it.
-  if (result == CUDA_ERROR_INVALID_CONTEXT && cudaSetDevice(current_card().ordinal) == cudaSuccess)
+  if (result == CUDA_ERROR_INVALID_CONTEXT &&
+      cudaSetDevice(current_card().ordinal) == cudaSuccess) {
     result = describe();
-  if (result != CUDA_SUCCESS)
+  }
+  if (result != CUDA_SUCCESS) {
     fail(CUINFER_STATUS_EXECUTION_FAILED, "the driver refused a tensor map with error %d", result);
+  }
   return map;
 }
 

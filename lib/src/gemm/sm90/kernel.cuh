@@ -94,8 +94,9 @@ struct Sm90Kernel {
     }
     // The block must stay until its neighbours have made their last arrival at its barriers.
     if constexpr (kCluster > 1) {
-      for (int step = 0; step < kStages; ++step, cursor.next())
+      for (int step = 0; step < kStages; ++step, cursor.next()) {
         shared.emptied[cursor.stage].wait(cursor.lap ^ 1);
+      }
     }
   }
 
@@ -130,9 +131,10 @@ struct Sm90Kernel {
 #pragma unroll
       for (int l = 0; l < kDepth; l += 32) {
 #pragma unroll
-        for (int block = 0; block < kRowBlocks; ++block)
+        for (int block = 0; block < kRowBlocks; ++block) {
           start_wgmma<kTiling.operands>(sums[block], b + (block * 64 * kDepth + l) / 16, a + l / 16,
                                         step > 0 || l > 0);
+        }
       }
       cute::warpgroup_commit_batch();
       cute::warpgroup_wait<1>();
@@ -161,8 +163,9 @@ struct Sm90Kernel {
       Sums sums;
       if (kInTurns && index != first_tile()) NamedBarrier::sync(2 * kWarpgroupSize, group);
       const int last_stage = start_products(sums, shared, cursor, first_row);
-      if (kInTurns && index + tile_step() < order.count())
+      if (kInTurns && index + tile_step() < order.count()) {
         NamedBarrier::arrive(2 * kWarpgroupSize, 1 - group);
+      }
       cute::warpgroup_wait<0>();
       pin(sums);
       release(shared, last_stage);

@@ -29,8 +29,9 @@ class Int8Results {
   // Brings the tile's bias into L1 while the product runs. For int8 results it is always fp32.
   CUINFER_DEVICE void prepare(const Sm90Tile& tile) const {
     const int i = tile.first_i + lane_index() * 8;
-    if (bias() && lane_index() * 8 < kColumns && i < problem_.m)
+    if (bias() && lane_index() * 8 < kColumns && i < problem_.m) {
       asm volatile("prefetch.global.L1 [%0];" ::"l"(bias() + i));
+    }
   }
 
   // Block b of the sums holds the rows from first_j + 64b on.
@@ -81,8 +82,9 @@ class Int8Results {
       transform(values, [](float value) { return quantizer_level(value); });
     }
 #pragma unroll
-    for (int pair = 0; pair < 4; ++pair)
+    for (int pair = 0; pair < 4; ++pair) {
       pairs[pair] = pack_nearest_i8(values[2 * pair], values[2 * pair + 1], 0);
+    }
   }
 
   // The 64-byte swizzle puts 16-byte piece p of row r at piece p ^ (r / 2 % 4), which spreads a
@@ -91,8 +93,9 @@ class Int8Results {
     const int row = lane_index() / 4;
     int8_t* own = box + row * kBoxColumns + (piece ^ row / 2) * 16 + lane_index() % 4 * 2;
 #pragma unroll
-    for (int pair = 0; pair < 4; ++pair)
+    for (int pair = 0; pair < 4; ++pair) {
       store(own + pair % 2 * 8 * kBoxColumns + pair / 2 * 8, static_cast<uint16_t>(pairs[pair]));
+    }
   }
 
   // A lane's 16 bias terms of a box.
@@ -101,8 +104,9 @@ class Int8Results {
     const int columns_left = bias() ? problem_.m - i : 0;
     const float* first = bias() + i;
 #pragma unroll
-    for (int e = 0; e < 16; ++e)
+    for (int e = 0; e < 16; ++e) {
       terms[e] = e / 2 * 8 + e % 2 < columns_left ? first[e / 2 * 8 + e % 2] : 0.0F;
+    }
   }
 
   // The staging area is a ring of kBoxes boxes, so a store has that long to read its box.
@@ -127,8 +131,9 @@ class Int8Results {
       }
       cute::tma_store_fence();
       sync_warp();
-      if (cute::elect_one_sync())
+      if (cute::elect_one_sync()) {
         cute::SM90_TMA_STORE_3D::copy(&map_, staged, first_i, first_j + block * 64, tile.batch);
+      }
       cute::tma_store_arrive();
     }
   }
