@@ -83,7 +83,7 @@ class ViterbiProblem final : public BertProblem {
       });
     } else {
       // Log-probabilities, so a maximum that starts from zero is wrong.
-      fill_normal(scores, seed, -3, tensor == kEmissions ? 3 : 1);
+      fill_normal(scores, seed, -3, tensor == kEmissions ? 3 : 0.6);
     }
   }
 
