@@ -31,7 +31,11 @@ const memory = bytes => scaled(bytes, ['B', 'KiB', 'MiB', 'GiB'], 1024);
 const byteRate = rate => scaled(rate / 1e6, ['MB/s', 'GB/s', 'TB/s']);
 const operationRate = rate => rate >= 999.5e12 ?
     `${count(Math.round(rate / 1e12))} TOP/s` : scaled(rate / 1e6, ['MOP/s', 'GOP/s', 'TOP/s']);
-const times = ratio => `${ratio >= 10 ? ratio.toFixed(1) : ratio.toFixed(2)}×`;
+
+// Speeds are rounded down, as perf prints them, so that a target is never shown as met by rounding.
+const hundredthsBelow = number => Math.floor(number * 100 + 1e-9) / 100;
+const times = ratio => `${hundredthsBelow(ratio).toFixed(2)}×`;
+const ceilingPercent = share => percent(share < 0.01 ? Math.min(share, 0.001) : hundredthsBelow(share));
 
 // A share that is not quite nothing or everything is never rounded to either.
 function percent(share) {

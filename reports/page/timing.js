@@ -30,7 +30,7 @@ function meansTable(run, openChart) {
      'label'],
     ['Cases', group => count(group.cases), 'number'],
     ['Time', group => duration(group.microseconds), 'number'],
-    ['Share of ceiling', ({ceiling_share: share}) => share > 0 && meter(share, percent(share))],
+    ['Share of ceiling', ({ceiling_share: share}) => share > 0 && meter(share, ceilingPercent(share))],
     ['Our speed over a peer\'s', group => group.peers.length > 0 && group.peers.map(speedupBar)],
   ], run.groups);
 }
@@ -90,7 +90,7 @@ function timingChart(results, peerNames) {
         ceiling(timing) > 0 && h('span.ceiling', {style: `left:${along(ceiling(timing) / widest)}`})),
       h('b.number', duration(timing.microseconds)),
       h('span.number', ours(timing) > 0 && format(ours(timing))),
-      h('span.number', timing.ceiling_share > 0 && percent(timing.ceiling_share)),
+      h('span.number', timing.ceiling_share > 0 && ceilingPercent(timing.ceiling_share)),
       h('span.ratios', timing.peers.map(peer => h(
           `span.number.${colour(peer.name)}`, {title: `our speed over that of ${peer.name}`},
           times(peer.microseconds / timing.microseconds)))),

@@ -8,3 +8,7 @@ foreach(part program page)
   set_tests_properties(report_${part}_test PROPERTIES
     ENVIRONMENT CUINFER_REPORT=$<TARGET_FILE:report> SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+
+# Every shipped results file opens.
+file(GLOB baselines CONFIGURE_DEPENDS ../baselines/*.json)
+add_test(NAME report_baselines COMMAND report ${baselines} --html ${CMAKE_CURRENT_BINARY_DIR}/baselines.html)
