@@ -10,20 +10,13 @@
 namespace cuinfer::perf {
 namespace {
 
+using harness::is_filled;
+using harness::owner_of;
 using harness::Role;
 using harness::TensorSpec;
 
 // No two copies share a cache line or a sector group, and each is aligned like an allocation.
 constexpr int64_t kAlignment = 512;
-
-bool is_read(const TensorSpec& spec) {
-  return spec.role == Role::input || spec.role == Role::in_out;
-}
-
-size_t owner_of(const std::vector<TensorSpec>& specs, size_t tensor) {
-  while (specs[tensor].shares >= 0) tensor = specs[tensor].shares;
-  return tensor;
-}
 
 // What the tensors that share a pointer need together.
 struct Use {
@@ -39,7 +32,7 @@ std::vector<Use> uses_of(const std::vector<TensorSpec>& specs) {
     if (spec.absent) continue;
     Use& use = uses[owner_of(specs, tensor)];
     use.bytes = std::max(use.bytes, spec.span_bytes());
-    use.read |= is_read(spec);
+    use.read |= is_filled(spec);
     use.written |= spec.role != Role::input;
   }
   return uses;
@@ -95,7 +88,7 @@ TensorCopies::TensorCopies(harness::Device& device, Stopwatch& stopwatch, const 
     device.set(slab.memory.get(), harness::kPoisons[0], slab.stride);
   }
   for (size_t tensor = 0; tensor < specs_.size(); ++tensor) {
-    if (specs_[tensor].absent || !is_read(specs_[tensor])) continue;
+    if (!is_filled(specs_[tensor])) continue;
     device.upload(address(tensor, 0), inputs[tensor].bytes());
   }
   for (const Slab& slab : slabs_) {
@@ -129,7 +122,7 @@ harness::Tensors TensorCopies::download_outputs() const {
   harness::Tensors outputs;
   for (size_t tensor = 0; tensor < specs_.size(); ++tensor) {
     TensorSpec spec = specs_[tensor];
-    spec.absent |= spec.role != Role::output && spec.role != Role::in_out;
+    spec.absent = !harness::is_judged(spec);
     harness::HostTensor& output = outputs.emplace_back(spec);
     if (!spec.absent) device_->download(output.bytes(), address(tensor, copies_ - 1));
   }

@@ -42,10 +42,6 @@ struct Evidence {
   }
 };
 
-bool is_read(const TensorSpec& tensor) {
-  return !tensor.absent && (tensor.role == Role::input || tensor.role == Role::in_out);
-}
-
 int64_t first_changed_byte(const HostTensor& before, const HostTensor& after) {
   return first_difference(before.bytes(), after.bytes().data());
 }
@@ -108,7 +104,7 @@ class ChainChecker {
 
   // A sampled check makes weights again on the host, on many threads, and does not download them.
   bool is_remade(const Evidence& evidence, size_t tensor) const {
-    if (!evidence.sample || !is_read(evidence.plan.tensors[tensor])) return false;
+    if (!evidence.sample || !is_filled(evidence.plan.tensors[tensor])) return false;
     const Buffer& buffer = chain_.buffers[site_of(evidence, tensor).buffer];
     return buffer.fill && !buffer.per_sample;
   }
@@ -139,12 +135,13 @@ class ChainChecker {
     const std::vector<TensorSpec>& specs = evidence.plan.tensors;
     evidence.inputs = make_inputs(evidence.plan);
     for (size_t i = 0; i < specs.size(); ++i) {
-      if (is_read(specs[i]) && !is_remade(evidence, i)) evidence.inputs[i] = download(evidence, i);
+      if (is_filled(specs[i]) && !is_remade(evidence, i))
+        evidence.inputs[i] = download(evidence, i);
     }
     if (!run_on_poison(evidence, kPoisons[0])) return false;
     if (evidence.sample || !how_.second_poison) return true;
     for (size_t i = 0; i < specs.size(); ++i) {
-      if (is_read(specs[i]) && is_overwritten(evidence, i)) {
+      if (is_filled(specs[i]) && is_overwritten(evidence, i)) {
         device_.upload(placed_.address(site_of(evidence, i)), evidence.inputs[i].bytes());
       }
     }
@@ -175,7 +172,7 @@ class ChainChecker {
       for (std::byte* guard : guards_of(written.back())) {
         device_.set(guard, poison, placed_.guard_bytes);
       }
-      if (!shares_site(evidence, i, is_read)) {
+      if (!shares_site(evidence, i, is_filled)) {
         device_.set(placed_.address(step.sites[i]), poison, spec.span_bytes());
       }
     }
@@ -211,7 +208,7 @@ class ChainChecker {
       if (is_judged(specs[i])) {
         results[i] = download(evidence, i);
         differs = differs || first_changed_byte(evidence.results[0][i], results[i]) >= 0;
-      } else if (is_read(specs[i]) && !is_remade(evidence, i) && !is_overwritten(evidence, i) &&
+      } else if (is_filled(specs[i]) && !is_remade(evidence, i) && !is_overwritten(evidence, i) &&
                  first_changed_byte(evidence.inputs[i], download(evidence, i)) >= 0) {
         evidence.fail(fmt::format("changed its input {}", specs[i].name));
       }

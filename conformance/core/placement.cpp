@@ -13,18 +13,8 @@ namespace {
 
 constexpr int64_t kGuardBytes = 4096;
 
-bool is_filled(const TensorSpec& spec) {
-  return !spec.absent && (spec.role == Role::input || spec.role == Role::in_out);
-}
-
 bool is_named(const std::string& choice, const TensorSpec& spec) {
   return choice == "all" || choice == spec.name;
-}
-
-// The first of the tensors that have this one's pointer.
-int owner_of(const std::vector<TensorSpec>& specs, int tensor) {
-  while (specs[tensor].shares >= 0) tensor = specs[tensor].shares;
-  return tensor;
 }
 
 HostTensor raw_bytes(int64_t count) {
@@ -32,6 +22,15 @@ HostTensor raw_bytes(int64_t count) {
 }
 
 }  // namespace
+
+bool is_filled(const TensorSpec& spec) {
+  return !spec.absent && (spec.role == Role::input || spec.role == Role::in_out);
+}
+
+int owner_of(const std::vector<TensorSpec>& specs, int tensor) {
+  while (specs[tensor].shares >= 0) tensor = specs[tensor].shares;
+  return tensor;
+}
 
 bool is_judged(const TensorSpec& spec) {
   return !spec.absent && (spec.role == Role::output || spec.role == Role::in_out);

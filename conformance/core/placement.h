@@ -18,6 +18,11 @@ inline constexpr std::byte kPoisons[] = {std::byte{0xFF}, std::byte{0x5A}};
 
 // Whether it is an output or in_out, and not absent.
 bool is_judged(const TensorSpec& spec);
+// Whether it is an input or in_out, and not absent.
+bool is_filled(const TensorSpec& spec);
+
+// The first of the tensors that have this one's pointer.
+int owner_of(const std::vector<TensorSpec>& specs, int tensor);
 
 // Throws UsageError if null or misalign names no tensor of the plan.
 void require_named_tensors(const Plan& plan, const CommonArgs& common);
