@@ -24,29 +24,41 @@ struct HiddenKeys {
   static CUINFER_DEVICE HiddenKeys find(const AttentionMask& mask, const SequenceHead& sequence,
                                         int first_key) {
     const int left = sequence.keys - first_key;
-    const int64_t row = sequence.batch * mask.batch_stride + sequence.head * mask.head_stride;
-    int32_t hidden[kWords];
+    int32_t masked[kWords] = {};
+    if (hides_whole_keys(mask) && left > 0) {
+      const int64_t first = sequence.batch * mask.batch_stride + sequence.head * mask.head_stride +
+                            first_key * mask.key_stride;
+      // No load depends on a lane's own branch, so all are in flight together.
+      const auto read = [&](const auto* data) {
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) {
-      const int key = word * kWarpSize + lane_index();
-      hidden[word] = key >= left;
-      if (key < left && hides_whole_keys(mask)) {
-        const int64_t offset = row + (first_key + key) * mask.key_stride;
-        hidden[word] = mask.type == Type::i32 ? static_cast<const int32_t*>(mask.data)[offset]
-                                              : static_cast<const uint8_t*>(mask.data)[offset];
+        for (int word = 0; word < kWords; ++word) {
+          masked[word] =
+              data[first + least(word * kWarpSize + lane_index(), left - 1) * mask.key_stride];
+        }
+      };
+      if (mask.type == Type::i32) {
+        read(static_cast<const int32_t*>(mask.data));
+      } else {
+        read(static_cast<const uint8_t*>(mask.data));
       }
     }
     HiddenKeys keys;
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) keys.words[word] = ballot(hidden[word] != 0);
+    for (int word = 0; word < kWords; ++word) {
+      keys.words[word] = ballot((masked[word] != 0) | (word * kWarpSize + lane_index() >= left));
+    }
     return keys;
   }
 
-  CUINFER_DEVICE void hide(float (&scores)[kKeys / 8][4]) const {
-    uint32_t any = 0;
+  CUINFER_DEVICE bool any() const {
+    uint32_t bits = 0;
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) any |= words[word];
-    if (any == 0) return;
+    for (int word = 0; word < kWords; ++word) bits |= words[word];
+    return bits != 0;
+  }
+
+  CUINFER_DEVICE void hide(float (&scores)[kKeys / 8][4]) const {
+    if (!any()) return;
 #pragma unroll
     for (int word = 0; word < kWords; ++word) {
       if (words[word] == 0) continue;

@@ -63,8 +63,7 @@ class FlashConsumer {
 
   CUINFER_DEVICE bool take_work() {
     shared_.query_ring.wait_until_full(query_at_);
-    work_ = shared_.works[query_at_.stage];
-    work_.key_tiles = shuffle(work_.key_tiles, 0);  // wgmma needs a loop that is seen to be uniform
+    work_ = of_first_lane(read_by_first_lane(shared_.works[query_at_.stage]));
     softmax_ = {};
     return work_.key_tiles > 0;
   }
@@ -127,13 +126,13 @@ class FlashConsumer {
   CUINFER_DEVICE void weigh(int tile) {
     const FlashProblem& problem = arguments_.problem;
     pin_sums(scores_);
-    const HiddenKeys<kKeys> hidden = shared_.hidden[key_at_.stage];
+    const HiddenKeys<kKeys> hidden = read_by_first_lane(shared_.hidden[key_at_.stage]);
     shared_.key_ring.release(key_at_);
     if (tile == work_.key_tiles - 1) shared_.query_ring.release(query_at_);
 
     const ScoreCorner corner = {work_.first_query + 16 * warp_, tile * kKeys};
     Scores::apply(scores_, problem, work_.sequence, corner);
-    hidden.hide(scores_);
+    if (ballot(hidden.any()) != 0) of_first_lane(hidden).hide(scores_);
     if (problem.causal)
       hide_later_keys(scores_, work_.sequence.position(corner.query) - corner.key);
     softmax_.weigh(scores_, Scores::factor(problem), correction_);

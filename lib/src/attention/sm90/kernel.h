@@ -1,5 +1,5 @@
-// Flash attention on Hopper. Blocks are persistent: three warps feed rings of queries, keys and
-// values by TMA, and two warpgroups consume them with wgmma.
+// Flash attention on Hopper. Blocks are persistent: four warps feed rings of queries, keys and
+// values, and two warpgroups consume them with wgmma.
 #pragma once
 
 #include "attention/sm90/consumer.h"
@@ -24,8 +24,9 @@ struct Sm90FlashKernel : Sm90FlashArguments {
       shrink_registers<40>();
       follow_prior_kernel();
       if (warp == 0) feed_queries(shared);
-      if (warp == 1) feed_keys<true>(shared, shared.key_ring, shared.keys, key_map);
-      if (warp == 2) feed_keys<false>(shared, shared.value_ring, shared.values, value_map);
+      if (warp == 1) feed_keys(shared.key_ring, shared.keys, key_map);
+      if (warp == 2) feed_keys(shared.value_ring, shared.values, value_map);
+      if (warp == 3) feed_hidden_keys(shared);
     } else {
       grow_registers<232>();
       follow_prior_kernel();
@@ -72,9 +73,8 @@ struct Sm90FlashKernel : Sm90FlashArguments {
     }
   }
 
-  // Also for the values, which have no hidden keys of their own.
-  template <bool kFindsHidden>
-  CUINFER_DEVICE void feed_keys(Shared& shared, typename Shared::KeyRing& ring,
+  // Also for the values.
+  CUINFER_DEVICE void feed_keys(typename Shared::KeyRing& ring,
                                 typename Shared::KeyRing::Tiles& tiles,
                                 const CUtensorMap& map) const {
     RingCursor at;
@@ -84,12 +84,22 @@ struct Sm90FlashKernel : Sm90FlashArguments {
       for (int tile = 0; tile < work.key_tiles; ++tile, corner.line += kKeys) {
         ring.wait_until_empty(at);
         if (is_chosen_lane()) ring.fill(tiles, at, map, corner);
-        if constexpr (kFindsHidden) {
-          const auto hidden = HiddenKeys<kKeys>::find(problem.mask, work.sequence, tile * kKeys);
-          if (is_chosen_lane()) {
-            shared.hidden[at.stage] = hidden;
-            ring.filled[at.stage].arrive();
-          }
+        at.next(Shared::KeyRing::kStages);
+      }
+    });
+  }
+
+  // A warp of its own, so that no tile's load waits for a read of the mask.
+  CUINFER_DEVICE void feed_hidden_keys(Shared& shared) const {
+    RingCursor at;
+    order.for_own_work(problem, kKeys, [&](const FlashWork& work) {
+#pragma unroll 1
+      for (int tile = 0; tile < work.key_tiles; ++tile) {
+        const auto hidden = HiddenKeys<kKeys>::find(problem.mask, work.sequence, tile * kKeys);
+        shared.key_ring.wait_until_empty(at);
+        if (is_chosen_lane()) {
+          shared.hidden[at.stage] = hidden;
+          shared.key_ring.filled[at.stage].arrive();
         }
         at.next(Shared::KeyRing::kStages);
       }

@@ -19,6 +19,23 @@ struct Sm90FlashArguments {
   Divisor group;  // the query heads of a key head
 };
 
+// What comes with a stage is read by lane 0 alone, which also releases the stage: compute-sanitizer
+// does not take one lane's arrival to cover the reads of the others.
+template <class Note>
+CUINFER_DEVICE Note read_by_first_lane(const Note& shared) {
+  return lane_index() == 0 ? shared : Note{};
+}
+
+template <class Note>
+CUINFER_DEVICE Note of_first_lane(const Note& own) {
+  constexpr int kWords = sizeof(Note) / 4;
+  uint32_t words[kWords];
+  memcpy(words, &own, sizeof(Note));
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) words[i] = shuffle(words[i], 0);
+  return same_bits<Note>(words);
+}
+
 // Stages that one warp fills and all consumers read. A tile is a box for each 64 columns.
 template <int kStageCount, int kRows, int kBoxCount>
 struct TileRing {
