@@ -1,8 +1,9 @@
-/* What open-cuinfer adds to the ixinfer API. All of this state belongs to the calling thread. */
+/* What open-cuinfer adds to the ixinfer API. The state below belongs to the calling thread. */
 #ifndef CUINFER_EXT_H_
 #define CUINFER_EXT_H_
 
 #include "ixinfer/core.h"
+#include "ixinfer/ext_encoder.h"
 
 CUINFER_BEGIN_DECLARATIONS
 
