@@ -6,6 +6,7 @@
 #include <ixinfer_ext.h>
 
 #include "device/card.h"
+#include "device/memory.h"
 #include "device/stopwatch.h"
 #include "emulator/scheduler.h"
 
@@ -18,14 +19,24 @@ const Card& current_card() {
   return kCard;
 }
 
-constexpr std::align_val_t kScratchAlignment{256};
+constexpr std::align_val_t kAlignment{256};
 
-Scratch::Scratch(size_t bytes, cudaStream_t stream)
-    : memory_(operator new(bytes, kScratchAlignment)), stream_(stream) {
-  std::memset(memory_, 0xFF, bytes);
+void FreeDeviceMemory::operator()(void* memory) const { operator delete(memory, kAlignment); }
+
+DeviceMemory allocate_device_memory(size_t bytes) {
+  return DeviceMemory(std::memset(operator new(bytes, kAlignment), 0xFF, bytes));
 }
 
-Scratch::~Scratch() { operator delete(memory_, kScratchAlignment); }
+void queue_copy(void* to, const void* from, size_t bytes, cudaStream_t /*stream*/) {
+  std::memcpy(to, from, bytes);
+}
+
+void wait_for_stream(cudaStream_t /*stream*/) {}
+
+Scratch::Scratch(size_t bytes, cudaStream_t stream)
+    : memory_(allocate_device_memory(bytes).release()), stream_(stream) {}
+
+Scratch::~Scratch() { FreeDeviceMemory()(memory_); }
 
 float milliseconds_of(const std::function<void()>& queue, cudaStream_t /*stream*/) {
   const auto start = std::chrono::steady_clock::now();

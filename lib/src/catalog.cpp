@@ -11,8 +11,9 @@ const Catalog& catalog() {
   static const Catalog entries = [] {
     Catalog all;
     for (const Catalog& family :
-         {attention_catalog(), bert_catalog(), convolution_catalog(), gemm_catalog(),
-          layout_catalog(), normalization_catalog(), pointwise_catalog(), pooling_catalog()}) {
+         {attention_catalog(), bert_catalog(), convolution_catalog(), encoder_catalog(),
+          gemm_catalog(), layout_catalog(), normalization_catalog(), pointwise_catalog(),
+          pooling_catalog()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     return all;

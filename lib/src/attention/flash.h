@@ -44,13 +44,17 @@ struct FlashProblem {
   //   output = Q(Q(softmax; probability_scale) * value; output_scale)
   float probability_scale = 0;
   float output_scale = 0;
+  // For f16 with a positive scale and no bias alone: the output is int8, rounded to nearest-even
+  // and saturated.
+  bool gives_codes = false;
 
+  CUINFER_HOST_DEVICE Type output_type() const { return gives_codes ? Type::i8 : type; }
   CUINFER_HOST_DEVICE bool is_packed() const { return query_offsets != nullptr; }
 
   // Whether every row of the four arrays is made of aligned pieces of 16 bytes.
   bool is_in_pieces() const {
-    return width * size_of(type) % 16 == 0 && query.is_aligned(type) && key.is_aligned(type) &&
-           value.is_aligned(type) && output.is_aligned(type);
+    return width * size_of(output_type()) % 16 == 0 && query.is_aligned(type) &&
+           key.is_aligned(type) && value.is_aligned(type) && output.is_aligned(output_type());
   }
 };
 

@@ -6,7 +6,7 @@ namespace cuinfer {
 namespace {
 
 const char* refusal(const FlashProblem& p) {
-  if (p.type == Type::i8) return "it does not take INT8";
+  if (p.output_type() == Type::i8) return "it does not take INT8";
   if (p.queries != 1) return "a sequence has more than one query";
   if (p.is_packed()) return "the batch is packed";
   return p.mask.data ? "it takes no mask" : nullptr;

@@ -50,20 +50,11 @@ struct FlashKernel {
     Sums sums = {};
     attend(sums, sequence, first_query);
 
-    // The output takes the place of the queries, which no warp has read since the last barrier.
-    T* const own = tile + (warp_row() + lane_index() / 4) * kPitch + warp_column();
-#pragma unroll
-    for (int row = 0; row < 2 * kRowTiles; ++row) {
-#pragma unroll
-      for (int column = 0; column < kColumns / 8; ++column) {
-        const float(&four)[4] = sums[row / 2][column];
-        const float pair[] = {four[row % 2 * 2], four[row % 2 * 2 + 1]};
-        write_floats<T>(pair, own, 8 * row * kPitch + 8 * column + lane_index() % 4 * 2);
-      }
+    const int64_t offset = problem.output.offset(sequence.batch, sequence.head, first_row);
+    if constexpr (std::is_same_v<T, __half>) {
+      if (problem.gives_codes) return send<int8_t>(sums, offset, least(live_queries, kQueries));
     }
-    sync_block();
-    send(tile, problem.output.offset(sequence.batch, sequence.head, first_row),
-         least(live_queries, kQueries));
+    send<T>(sums, offset, least(live_queries, kQueries));
   }
 
  private:
@@ -151,19 +142,37 @@ struct FlashKernel {
     }
   }
 
-  CUINFER_DEVICE void send(const T* tile, int64_t offset, int rows) const {
+  // The output takes the place of the queries, which no warp has read since the last barrier.
+  template <class Out>
+  CUINFER_DEVICE void send(const Sums& sums, int64_t offset, int rows) const {
+    constexpr int kOutPiece = kWidestAccess / sizeof(Out);
+    constexpr int kOutPitch = kWidth + kOutPiece;
+    Out* const tile = shared_memory<Out>();
+    Out* const own =
+        tile + (warp_row() + lane_index() / 4) * kOutPitch + warp_column() + lane_index() % 4 * 2;
+#pragma unroll
+    for (int row = 0; row < 2 * kRowTiles; ++row) {
+#pragma unroll
+      for (int column = 0; column < kColumns / 8; ++column) {
+        const float(&four)[4] = sums[row / 2][column];
+        write_pair<Out>(four[row % 2 * 2], four[row % 2 * 2 + 1],
+                        own + 8 * row * kOutPitch + 8 * column);
+      }
+    }
+    sync_block();
+
     const auto copy = [&]<int kCount>() {
 #pragma unroll 1
       for (int index = thread_index() * kCount; index < rows * kWidth; index += kThreads * kCount) {
         const int row = index / kWidth;
         const int column = index % kWidth;
         if (column >= problem.width) continue;
-        Packet<T, kCount>::read(tile, row * kPitch + column)
+        Packet<Out, kCount>::read(tile, row * kOutPitch + column)
             .write(problem.output.data, offset + row * problem.output.row_stride + column);
       }
     };
     if (in_pieces) {
-      copy.template operator()<kPiece>();
+      copy.template operator()<kOutPiece>();
     } else {
       copy.template operator()<1>();
     }

@@ -205,6 +205,16 @@ CUINFER_DEVICE void pack_weights(uint32_t (&operand)[4], const float (&first)[4]
   for (int i = 0; i < 4; ++i) operand[i] = halves[i / 2].units[i % 2];
 }
 
+// Two neighbouring results, as T or as int8 codes.
+template <class T>
+CUINFER_DEVICE void write_pair(float first, float second, void* place) {
+  if constexpr (std::is_same_v<T, int8_t>) {
+    store(place, static_cast<uint16_t>(pack_nearest_i8(first, second, 0)));
+  } else {
+    write_floats<T>({first, second}, place, 0);
+  }
+}
+
 // Multiplies a lane's two rows of sums, each by its own factor.
 template <int kTiles>
 CUINFER_DEVICE void scale_rows(float (&sums)[kTiles][4], const float (&factors)[2]) {

@@ -18,6 +18,7 @@ using Catalog = std::vector<CatalogEntry>;
 Catalog attention_catalog();
 Catalog bert_catalog();
 Catalog convolution_catalog();
+Catalog encoder_catalog();
 Catalog gemm_catalog();
 Catalog layout_catalog();
 Catalog normalization_catalog();

@@ -131,6 +131,20 @@ const Tensor& tensor_of(const Tensor* descriptor, const char* name) {
   return *descriptor;
 }
 
+Type float_type(const cuinferDataType_t& type, const char* name) {
+  require_data_type(type, name);
+  switch (type) {
+    case CUINFER_DATA_FLOAT:
+      return Type::f32;
+    case CUINFER_DATA_HALF:
+      return Type::f16;
+    case CUINFER_DATA_BFLOAT16:
+      return Type::bf16;
+    default:
+      fail(CUINFER_STATUS_NOT_SUPPORTED, "%s %d is not FLOAT, HALF or BFLOAT16", name, type);
+  }
+}
+
 Type element_type(cuinferDataType_t type) { return kElements[type].type; }
 
 int vector_width(cuinferDataType_t type) { return kElements[type].channels; }

@@ -25,6 +25,9 @@ const Tensor& tensor_of(const Tensor* descriptor, const char* name);
 
 void require_data_type(const cuinferDataType_t& type, const char* name);
 
+// Throws NOT_SUPPORTED for any but FLOAT, HALF and BFLOAT16.
+Type float_type(const cuinferDataType_t& type, const char* name);
+
 // Of one channel: INT8x4 gives i8.
 Type element_type(cuinferDataType_t type);
 // The channels in one element: 4 or 32 for a vector type, and otherwise 1.

@@ -46,13 +46,13 @@ const char* fp32_refusal(const GemmProblem& problem) {
   return problem.type == Type::f32 ? nullptr : "the operands are not fp32";
 }
 
+}  // namespace
+
 bool suits_large_tiles(const GemmProblem& problem) {
   const int64_t tiles =
       int64_t{ceil_div(problem.m, 128)} * ceil_div(problem.n, 128) * problem.batches;
   return least(problem.m, problem.n) > 64 && tiles >= current_card().multiprocessors;
 }
-
-}  // namespace
 
 const Implementations<GemmProblem>& gemm_implementations() {
   static const Implementations<GemmProblem> list = {

@@ -49,6 +49,9 @@ struct GemmProblem {
   void* workspace = nullptr;
   int last_batch_shortfall =
       0;  // how much less than k its sums are, when batches are slices of one sum
+  // If set, whole tiles from j = *live_n on are left out, and there is one batch. A kernel reads it
+  // before the one before it has finished, so it must be older than that one.
+  const int* live_n = nullptr;
 };
 
 const Implementations<GemmProblem>& gemm_implementations();
@@ -62,6 +65,7 @@ inline bool lines_aligned(const GemmOperand& operand, Type type, int bytes) {
 // The portable kernels.
 template <int kTile>
 void gemm_mma(const GemmProblem& problem, cudaStream_t stream);
+bool suits_large_tiles(const GemmProblem& problem);  // of gemm_mma
 void gemm_fp32(const GemmProblem& problem, cudaStream_t stream);
 void gemm_split_k(const GemmProblem& problem, cudaStream_t stream);
 

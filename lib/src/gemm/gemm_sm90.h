@@ -37,6 +37,18 @@ void gemm_sm90(const GemmProblem& problem, cudaStream_t stream);
 
 const char* sm90_refusal(const GemmProblem& problem, const Sm90Tiling& tiling);
 
+// Microseconds for one tile on an H100. Products are per 1024 of k. The first tile finds the ring
+// filling.
+struct Sm90Cost {
+  double first_product;
+  double later_product;
+  double results;
+};
+
+// The time of the busiest multiprocessor.
+double estimated_sm90_time(const GemmProblem& problem, const Sm90Tiling& tiling,
+                           const Sm90Cost& cost, int multiprocessors);
+
 // Of the tilings that store int8.
 Sm90Tiling fastest_sm90_tiling(const GemmProblem& problem, int multiprocessors);
 

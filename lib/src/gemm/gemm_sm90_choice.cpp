@@ -28,8 +28,8 @@ int64_t cluster_tiles(const GemmProblem& problem, const Sm90Tiling& tiling) {
          ceil_div(problem.n, tiling.block_rows() * tiling.cluster) * problem.batches;
 }
 
-// Microseconds for one tile on an H100, fitted by least squares to `perf --impl all` on the int8
-// products of bert_int8. Products are per 1024 of k. The first tile finds the ring filling.
+// The times of Sm90Cost, fitted by least squares to `perf --impl all` on the int8 products of
+// bert_int8.
 struct Cost {
   Sm90Tiling tiling;
   double first_product;
@@ -43,19 +43,6 @@ constexpr Cost kCosts[] = {
     {kShared128x192, 3.80, 3.63, 1.24, 2.47}, {kShared128x256, 4.77, 4.68, 1.62, 2.99},
     {kTurns64x128, 1.29, 2.86, 0.74, 1.61},   {kTurns64x64, 1.00, 1.61, 0.74, 1.07},
 };
-
-// The time of the busiest multiprocessor.
-double estimated_time(const GemmProblem& problem, const Cost& cost, int multiprocessors) {
-  const double depth = problem.k / 1024.0;
-  const double results =
-      problem.epilogue.activation == Activation::none ? cost.plain_results : cost.activated_results;
-  const double first = cost.first_product * depth + results;
-  const double product = cost.later_product * depth;
-  const double later = cost.tiling.in_turns ? std::max(product, first / 2) : product + results;
-  const int clusters = std::max(multiprocessors / cost.tiling.cluster, 1);
-  return first +
-         later * static_cast<double>(ceil_div(cluster_tiles(problem, cost.tiling), clusters) - 1);
-}
 
 }  // namespace
 
@@ -77,9 +64,24 @@ const char* sm90_refusal(const GemmProblem& problem, const Sm90Tiling& tiling) {
   return tiling.any_result ? nullptr : tma_store_refusal(problem);
 }
 
+double estimated_sm90_time(const GemmProblem& problem, const Sm90Tiling& tiling,
+                           const Sm90Cost& cost, int multiprocessors) {
+  const double depth = problem.k / 1024.0;
+  const double first = cost.first_product * depth + cost.results;
+  const double product = cost.later_product * depth;
+  const double later = tiling.in_turns ? std::max(product, first / 2) : product + cost.results;
+  const int clusters = std::max(multiprocessors / tiling.cluster, 1);
+  return first +
+         later * static_cast<double>(ceil_div(cluster_tiles(problem, tiling), clusters) - 1);
+}
+
 Sm90Tiling fastest_sm90_tiling(const GemmProblem& problem, int multiprocessors) {
   const auto time = [&](const Cost& cost) {
-    return estimated_time(problem, cost, multiprocessors);
+    const bool is_plain = problem.epilogue.activation == Activation::none;
+    return estimated_sm90_time(problem, cost.tiling,
+                               {cost.first_product, cost.later_product,
+                                is_plain ? cost.plain_results : cost.activated_results},
+                               multiprocessors);
   };
   return std::ranges::min(kCosts, {}, time).tiling;
 }

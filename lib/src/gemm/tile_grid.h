@@ -13,6 +13,11 @@ struct GemmTile {
   int k;
 };
 
+// From L2, since no wait for the prior kernel need have emptied L1.
+CUINFER_DEVICE int read_live_n(const GemmProblem& problem) {
+  return *static_cast<const volatile int*>(problem.live_n);
+}
+
 template <int kTile>
 int64_t tile_count(const GemmProblem& problem) {
   return int64_t{ceil_div(problem.m, kTile)} * ceil_div(problem.n, kTile) * problem.batches;

@@ -11,20 +11,6 @@ using namespace cuinfer;
 
 namespace {
 
-Type float_type(const cuinferDataType_t& type, const char* name) {
-  require_data_type(type, name);
-  switch (type) {
-    case CUINFER_DATA_FLOAT:
-      return Type::f32;
-    case CUINFER_DATA_HALF:
-      return Type::f16;
-    case CUINFER_DATA_BFLOAT16:
-      return Type::bf16;
-    default:
-      fail(CUINFER_STATUS_NOT_SUPPORTED, "%s %d is not FLOAT, HALF or BFLOAT16", name, type);
-  }
-}
-
 Record& describe_norm(Record& record, int tokens, int hidden, Type type, float epsilon) {
   record.size("tokens", tokens).size("hidden", hidden).type("type", type);
   return describe_epsilon(epsilon, record).dull_if(hidden == 1);

@@ -146,25 +146,37 @@ class FlashConsumer {
     }
   }
 
-  // Through the warp's own boxes, which TMA clips to the sequence and the head's width.
   CUINFER_DEVICE void write_output(BoxCorner corner, const float (&normalizers)[2]) {
+    if constexpr (kType == Type::f16 && std::is_same_v<Scores, PlainScores>) {
+      if (arguments_.problem.gives_codes) return write_as<int8_t>(corner, normalizers);
+    }
+    write_as<T>(corner, normalizers);
+  }
+
+  // Through the warp's own boxes, which TMA clips to the sequence and the head's width.
+  template <class Out>
+  CUINFER_DEVICE void write_as(BoxCorner corner, const float (&normalizers)[2]) {
+    constexpr int kRowBytes = kWidth * sizeof(Out);
+    constexpr int kTileBytes = 8 * sizeof(Out);  // of a row of sums_[tile]
+    constexpr int kRoundBytes = Shared::kOutputBoxes * kSm90LineBytes;
     auto& boxes = shared_.outputs[warp_];
     const int row = lane_index() / 4;
     corner.line += 16 * warp_;
 #pragma unroll
-    for (int first = 0; first < Shared::kBoxes; first += Shared::kOutputBoxes) {
+    for (int first = 0; first < kRowBytes; first += kRoundBytes) {
       if (is_chosen_lane()) wait_for_stores();
       sync_warp();
 #pragma unroll
-      for (int piece = 0; piece < 8 * Shared::kOutputBoxes; ++piece) {
-        if (first + piece / 8 >= Shared::kBoxes) continue;
-        const float(&four)[4] = sums_[8 * first + piece];
-        int8_t* const place =
-            boxes[piece / 8] + row * kSm90LineBytes + (piece % 8 ^ row) * 16 + lane_index() % 4 * 4;
+      for (int byte = 0; byte < kRoundBytes; byte += kTileBytes) {
+        if (first + byte >= kRowBytes) continue;
+        const float(&four)[4] = sums_[(first + byte) / kTileBytes];
+        int8_t* const place = boxes[byte / kSm90LineBytes] + row * kSm90LineBytes +
+                              (byte / 16 % 8 ^ row) * 16 + byte % 16 +
+                              lane_index() % 4 * (kTileBytes / 4);
 #pragma unroll
         for (int i = 0; i < 2; ++i) {
-          const float pair[] = {four[2 * i] * normalizers[i], four[2 * i + 1] * normalizers[i]};
-          write_floats<T>(pair, place + 8 * i * kSm90LineBytes, 0);
+          write_pair<Out>(four[2 * i] * normalizers[i], four[2 * i + 1] * normalizers[i],
+                          place + 8 * i * kSm90LineBytes);
         }
       }
       publish_box();
@@ -172,9 +184,8 @@ class FlashConsumer {
       if (is_chosen_lane()) {
 #pragma unroll
         for (int box = 0; box < Shared::kOutputBoxes; ++box) {
-          if (first + box >= Shared::kBoxes) continue;
-          corner.byte = (first + box) * kSm90LineBytes;
-          store_box(boxes[box], arguments_.output_map, corner);
+          corner.byte = first + box * kSm90LineBytes;
+          if (corner.byte < kRowBytes) store_box(boxes[box], arguments_.output_map, corner);
         }
       }
     }

@@ -13,7 +13,8 @@ namespace cuinfer {
 template <class Rows>
 CUtensorMap map_of_rows(const FlashProblem& problem, const Rows& rows, int heads, int bound,
                         int box_rows) {
-  const int bytes = size_of(problem.type);
+  const int bytes =
+      size_of(std::is_same_v<Rows, OutputRows> ? problem.output_type() : problem.type);
   const int line_bytes = problem.width * bytes;
   const auto axis = [&](int size, int64_t stride) {
     return ByteTensor::Axis{size, size > 1 ? stride * bytes : line_bytes};

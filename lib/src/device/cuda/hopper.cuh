@@ -47,6 +47,11 @@ CUINFER_DEVICE void grow_registers() {
 
 CUINFER_DEVICE void prefetch_map(const CUtensorMap& map) { cute::prefetch_tma_descriptor(&map); }
 
+// A hint to bring whole, aligned pieces of 16 bytes into L2.
+CUINFER_DEVICE void prefetch_bytes(const void* first, int bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes) : "memory");
+}
+
 // Starts to fetch a box of a ByteTensor. Its bytes count towards the barrier as they land.
 CUINFER_DEVICE void load_box(void* shared, const CUtensorMap& map, BoxCorner corner,
                              TransferBarrier& barrier) {
@@ -128,7 +133,8 @@ CUINFER_DEVICE void start_wgmma(WgmmaSum<kOperands> (&sums)[kSums], uint64_t row
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     Wgmma<kOperands, 2 * kSums>::fma(rows, columns, sums[kIndex]...,
                                      accumulate ? ScaleOut::One : ScaleOut::Zero);
-  }(std::make_integer_sequence<int, kSums>{});
+  }
+  (std::make_integer_sequence<int, kSums>{});
 }
 
 // The same for sums in tiles of 8 columns.
@@ -139,7 +145,8 @@ CUINFER_DEVICE void start_wgmma(float (&sums)[kTiles][4], uint64_t rows, uint64_
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     Wgmma<kOperands, 8 * kTiles>::fma(rows, columns, sums[kIndex / 4][kIndex % 4]...,
                                       accumulate ? ScaleOut::One : ScaleOut::Zero);
-  }(std::make_integer_sequence<int, 4 * kTiles>{});
+  }
+  (std::make_integer_sequence<int, 4 * kTiles>{});
 }
 
 // The same with each warp's rows as the `a` of mma(), and `columns` transposed. The registers of
@@ -152,7 +159,8 @@ CUINFER_DEVICE void start_wgmma(float (&sums)[kTiles][4], const uint32_t (&rows)
     RegisterWgmma<kOperands, 8 * kTiles>::fma(rows[0], rows[1], rows[2], rows[3], columns,
                                               sums[kIndex / 4][kIndex % 4]...,
                                               accumulate ? ScaleOut::One : ScaleOut::Zero);
-  }(std::make_integer_sequence<int, 4 * kTiles>{});
+  }
+  (std::make_integer_sequence<int, 4 * kTiles>{});
 }
 
 template <class Kernel>

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "device/card.h"
+#include "device/memory.h"
 #include "device/stopwatch.h"
 
 namespace cuinfer {
@@ -119,6 +120,23 @@ Scratch::Scratch(size_t bytes, cudaStream_t stream) : stream_(stream) {
 }
 
 Scratch::~Scratch() { cudaFreeAsync(memory_, stream_); }
+
+void FreeDeviceMemory::operator()(void* memory) const { cudaFree(memory); }
+
+DeviceMemory allocate_device_memory(size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), CUINFER_STATUS_ALLOC_FAILED, "allocate device memory");
+  return DeviceMemory(memory);
+}
+
+void queue_copy(void* to, const void* from, size_t bytes, cudaStream_t stream) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream),
+        CUINFER_STATUS_EXECUTION_FAILED, "copy memory");
+}
+
+void wait_for_stream(cudaStream_t stream) {
+  check(cudaStreamSynchronize(stream), CUINFER_STATUS_EXECUTION_FAILED, "finish queued work");
+}
 
 float milliseconds_of(const std::function<void()>& queue, cudaStream_t stream) {
   const auto mark = [stream] {

@@ -6,7 +6,10 @@
 
 namespace cuinfer {
 
-template <Sm90Tiling kTiling>
+// Results is one warp's way from sums to memory, like those of results.cuh. It keeps kHeldRegisters
+// from prepare(), which comes before a tile's products, to write(). One thread of a block calls its
+// Arguments' set_up() at the start, and one calls after_loads() when all operands are on their way.
+template <Sm90Tiling kTiling, class Results>
 struct Sm90Kernel {
   static constexpr int kThreads = 3 * kWarpgroupSize;
   static constexpr int kBlocksPerMultiprocessor = 1;
@@ -21,8 +24,6 @@ struct Sm90Kernel {
   static constexpr int kStageBytes = kABytes + kTiling.block_rows() * kDepth;
 
   using Sum = WgmmaSum<kTiling.operands>;
-  using Results =
-      std::conditional_t<kTiling.any_result, AnyResults<kColumns, Sum>, Int8Results<kColumns>>;
   using Sums = Sum[kRowBlocks][kColumns / 2];
 
   // Shared memory: the stages, the warps' staging areas, then the barriers.
@@ -33,7 +34,7 @@ struct Sm90Kernel {
 
   CUtensorMap a_map;
   CUtensorMap b_map;
-  CUtensorMap c_map;
+  typename Results::Arguments results_arguments;
   GemmProblem problem;
   TileOrder<kTiling> order;
   int depth_steps;
@@ -67,15 +68,16 @@ struct Sm90Kernel {
     }
   }
 
-  CUINFER_DEVICE void feed(const Shared& shared) const {
+  CUINFER_DEVICE void feed(const Shared& shared, int tiles) const {
     RingCursor cursor;
-    for (int index = first_tile(); index < order.count(); index += tile_step()) {
+    for (int index = first_tile(); index < tiles; index += tile_step()) {
       const Sm90Tile tile = order.tile(index, rank());
       for (int step = 0; step < depth_steps; ++step, cursor.next(kStages)) {
         shared.emptied[cursor.stage].wait(cursor.lap ^ 1);
         load_stage(shared, cursor.stage, tile, step * kDepth);
       }
     }
+    results_arguments.after_loads();
     // The block must stay until its neighbours have made their last arrival at its barriers.
     if constexpr (kCluster > 1) {
       for (int step = 0; step < kStages; ++step, cursor.next(kStages)) {
@@ -121,11 +123,11 @@ struct Sm90Kernel {
   }
 
   // Warps are counted from 0 to 7 here.
-  CUINFER_DEVICE void multiply(const Shared& shared, int warp) const {
+  CUINFER_DEVICE void multiply(const Shared& shared, int tiles, int warp) const {
     using cutlass::arch::NamedBarrier;
     const int group = warp / 4;
     const int first_row = kInTurns ? 0 : group * kTiling.rows;
-    const Results results(problem, c_map, shared.staging + warp * Results::kStagingBytes);
+    Results results(problem, results_arguments, shared.staging + warp * Results::kStagingBytes);
     RingCursor cursor;
     int index = first_tile();
     if (kInTurns && group == 1) {
@@ -133,20 +135,21 @@ struct Sm90Kernel {
       cursor.skip(depth_steps, kStages);
     }
 
-    for (; index < order.count(); index += (kInTurns ? 2 : 1) * tile_step()) {
+    for (; index < tiles; index += (kInTurns ? 2 : 1) * tile_step()) {
       const Sm90Tile tile = order.tile(index, rank());
-      results.prepare(tile);
+      const int first_j = tile.first_j + first_row + warp % 4 * kWarpRows;
+      results.prepare(tile, first_j);
       Sums sums;
       if (kInTurns && index != first_tile()) NamedBarrier::sync(2 * kWarpgroupSize, group);
       const int last_stage = start_products(sums, shared, cursor, first_row);
-      if (kInTurns && index + tile_step() < order.count()) {
+      if (kInTurns && index + tile_step() < tiles) {
         NamedBarrier::arrive(2 * kWarpgroupSize, 1 - group);
       }
       cute::warpgroup_wait<0>();
       pin_sums(sums);
       release(shared, last_stage);
       if (kInTurns) cursor.skip(depth_steps, kStages);
-      results.write(sums, tile, tile.first_j + first_row + warp % 4 * kWarpRows);
+      results.write(sums, tile, first_j);
     }
     results.close();
   }
@@ -165,7 +168,7 @@ struct Sm90Kernel {
     } else if (thread_index() == kWarpSize) {
       cute::prefetch_tma_descriptor(&a_map);
       cute::prefetch_tma_descriptor(&b_map);
-      if (!kTiling.any_result) cute::prefetch_tma_descriptor(&c_map);
+      results_arguments.set_up();
     }
     sync_block();
     if constexpr (kCluster > 1) {
@@ -177,45 +180,51 @@ struct Sm90Kernel {
 
   CUINFER_DEVICE void operator()() const {
     // The feeding warpgroup hands registers to the others when their sums need them.
-    constexpr bool kMovesRegisters = kRowBlocks * kColumns / 2 >= 128;
+    constexpr bool kMovesRegisters = kRowBlocks * kColumns / 2 + Results::kHeldRegisters >= 128;
+    const int live_tiles = order.live_count(problem);
     const Shared shared = set_up();
+    const int tiles = shuffle(live_tiles, 0);  // wgmma needs a loop that is seen to be uniform
     const int warp = uniform_warp_index();
     if (warp < 4) {
       if constexpr (kMovesRegisters) cutlass::arch::warpgroup_reg_dealloc<24>();
       follow_prior_kernel();
-      if (warp == 0 && cute::elect_one_sync()) feed(shared);
+      if (warp == 0 && cute::elect_one_sync()) feed(shared, tiles);
     } else {
       if constexpr (kMovesRegisters) cutlass::arch::warpgroup_reg_alloc<240>();
       follow_prior_kernel();
-      multiply(shared, warp - 4);
+      multiply(shared, tiles, warp - 4);
     }
   }
 };
 
-template <Sm90Tiling kTiling>
-void gemm_sm90(const GemmProblem& problem, cudaStream_t stream) {
-  using Kernel = Sm90Kernel<kTiling>;
+template <Sm90Tiling kTiling, class Results>
+void launch_sm90_product(const GemmProblem& problem, const typename Results::Arguments& results,
+                         cudaStream_t stream) {
+  using Kernel = Sm90Kernel<kTiling, Results>;
   constexpr int kBytes = size_of(kTiling.operands);
   const auto operand_map = [&](const GemmOperand& operand, int lines, int box_lines) {
     return tensor_map({operand.data, problem.k * kBytes, lines, problem.batches,
                        operand.stride * kBytes, operand.batch_stride * kBytes},
                       Kernel::kDepth, box_lines);
   };
-  Kernel kernel = {.a_map = operand_map(problem.a, problem.m, kTiling.columns / kTiling.cluster),
-                   .b_map = operand_map(problem.b, problem.n, kTiling.block_rows()),
-                   .c_map = {},
-                   .problem = problem,
-                   .order = TileOrder<kTiling>(problem),
-                   .depth_steps = ceil_div(problem.k * kBytes, Kernel::kDepth)};
-  if constexpr (!kTiling.any_result) {
-    const GemmEpilogue& c = problem.epilogue;
-    kernel.c_map =
-        tensor_map({c.c, problem.m, problem.n, problem.batches, c.j_stride, c.batch_stride},
-                   Kernel::Results::kBoxColumns, kWarpRows);
-  }
+  const Kernel kernel = {
+      .a_map = operand_map(problem.a, problem.m, kTiling.columns / kTiling.cluster),
+      .b_map = operand_map(problem.b, problem.n, kTiling.block_rows()),
+      .results_arguments = results,
+      .problem = problem,
+      .order = TileOrder<kTiling>(problem),
+      .depth_steps = ceil_div(problem.k * kBytes, Kernel::kDepth)};
   const int clusters =
       least(kernel.order.count(), current_card().multiprocessors / kTiling.cluster);
   launch_blocks(kernel, clusters * kTiling.cluster, Kernel::kSharedBytes, stream, kTiling.cluster);
+}
+
+template <Sm90Tiling kTiling>
+void gemm_sm90(const GemmProblem& problem, cudaStream_t stream) {
+  using Results = std::conditional_t<kTiling.any_result,
+                                     AnyResults<kTiling.columns, WgmmaSum<kTiling.operands>>,
+                                     Int8Results<kTiling.columns>>;
+  launch_sm90_product<kTiling, Results>(problem, Results::Arguments::of(problem), stream);
 }
 
 }  // namespace cuinfer

@@ -18,16 +18,30 @@ class Int8Results {
   static constexpr int kBoxes = kColumns / kBoxColumns;
   static constexpr int kBoxBytes = kWarpRows * kBoxColumns;
   static constexpr int kStagingBytes = kBoxes * kBoxBytes;
+  static constexpr int kHeldRegisters = 0;
 
-  CUINFER_DEVICE Int8Results(const GemmProblem& problem, const CUtensorMap& map, int8_t* staging)
+  struct Arguments {
+    CUtensorMap map;
+
+    static Arguments of(const GemmProblem& problem) {
+      const GemmEpilogue& c = problem.epilogue;
+      return {tensor_map({c.c, problem.m, problem.n, problem.batches, c.j_stride, c.batch_stride},
+                         kBoxColumns, kWarpRows)};
+    }
+    CUINFER_DEVICE void set_up() const { prefetch_map(map); }
+    CUINFER_DEVICE void after_loads() const {}
+  };
+
+  CUINFER_DEVICE Int8Results(const GemmProblem& problem, const Arguments& arguments,
+                             int8_t* staging)
       : problem_(problem),
-        map_(map),
+        map_(arguments.map),
         factors_(problem.epilogue),
         gelu_(factors_.output_scale),
         staging_(staging) {}
 
   // Brings the tile's bias into L1 while the product runs. For int8 results it is always fp32.
-  CUINFER_DEVICE void prepare(const Sm90Tile& tile) const {
+  CUINFER_DEVICE void prepare(const Sm90Tile& tile, int /*first_j*/) const {
     const int i = tile.first_i + lane_index() * 8;
     if (bias() && lane_index() * 8 < kColumns && i < problem_.m) {
       asm volatile("prefetch.global.L1 [%0];" ::"l"(bias() + i));
@@ -152,11 +166,19 @@ class AnyResults {
   using Sum = std::conditional_t<std::is_integral_v<Register>, int32_t, float>;
   static constexpr int kPitch = kColumns + 8;
   static constexpr int kStagingBytes = kWarpRows * kPitch * 4;
+  static constexpr int kHeldRegisters = 0;
 
-  CUINFER_DEVICE AnyResults(const GemmProblem& problem, const CUtensorMap& /*map*/, int8_t* staging)
+  struct Arguments {
+    static Arguments of(const GemmProblem& /*problem*/) { return {}; }
+    CUINFER_DEVICE void set_up() const {}
+    CUINFER_DEVICE void after_loads() const {}
+  };
+
+  CUINFER_DEVICE AnyResults(const GemmProblem& problem, const Arguments& /*arguments*/,
+                            int8_t* staging)
       : problem_(problem), staging_(reinterpret_cast<Sum*>(staging)) {}
 
-  CUINFER_DEVICE void prepare(const Sm90Tile& /*tile*/) const {}
+  CUINFER_DEVICE void prepare(const Sm90Tile& /*tile*/, int /*first_j*/) const {}
   CUINFER_DEVICE void close() const {}
 
   CUINFER_DEVICE void write(const Register (&sums)[2][kColumns / 2], const Sm90Tile& tile,

@@ -3,6 +3,7 @@
 
 #include "device/kernel.h"
 #include "gemm/gemm_sm90.h"
+#include "gemm/tile_grid.h"
 
 namespace cuinfer {
 
@@ -20,8 +21,8 @@ class TileOrder {
   explicit TileOrder(const GemmProblem& problem) {
     constexpr int kBandColumns = 4096;
     const int across = ceil_div(problem.m, kTiling.columns);
-    const int down = ceil_div(problem.n, kTiling.block_rows() * kTiling.cluster);
-    const int band = least(across, kBandColumns / kTiling.columns);
+    const int down = ceil_div(problem.n, kClusterRows);
+    const int band = problem.live_n ? across : least(across, kBandColumns / kTiling.columns);
     count_ = across * down * problem.batches;
     per_batch_ = Divisor(across * down);
     per_band_ = Divisor(band * down);
@@ -31,6 +32,12 @@ class TileOrder {
   }
 
   CUINFER_HOST_DEVICE int count() const { return count_; }
+
+  // With a live_n there is a single band, so the tiles that are left out are the last.
+  CUINFER_DEVICE int live_count(const GemmProblem& problem) const {
+    if (problem.live_n == nullptr) return count_;
+    return band_width_.value() * ceil_div(read_live_n(problem), kClusterRows);
+  }
 
   // The part of cluster tile `index` that falls to the block of this rank.
   CUINFER_DEVICE Sm90Tile tile(int index, int rank) const {
@@ -45,6 +52,8 @@ class TileOrder {
   }
 
  private:
+  static constexpr int kClusterRows = kTiling.block_rows() * kTiling.cluster;
+
   int count_;
   int whole_bands_;
   Divisor per_batch_;

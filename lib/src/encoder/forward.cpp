@@ -1,0 +1,254 @@
+#include "encoder/forward.h"
+
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "attention/flash.h"
+#include "encoder/outputs.h"
+#include "encoder/product.h"
+#include "encoder/tokens.h"
+
+namespace cuinfer {
+namespace {
+
+constexpr size_t kAlignment = 256;
+
+// The offsets of a workspace's arrays. Few are in use at a time, so that L2 holds more of them.
+struct WorkspaceLayout {
+  size_t bytes = 0;
+  size_t sums;
+  size_t codes;
+  size_t parts[2];  // a product reads one set while it writes the other
+  size_t context;
+  size_t wide;  // qkv, and then the features
+  size_t offsets;
+
+  WorkspaceLayout(const Encoder& encoder, int batch, int length) {
+    const size_t rows = padded_rows(batch * length);
+    const size_t pitch = padded_width(encoder.hidden);
+    const auto take = [&](size_t size) {
+      return std::exchange(bytes, bytes + ceil_div(size, kAlignment) * kAlignment);
+    };
+    sums = take(rows * pitch * size_of(Type::f16));
+    codes = take(rows * pitch);
+    for (size_t& set : parts) set = take(rows * pitch / kGroupColumns * 2 * sizeof(float));
+    context = take(rows * pitch);
+    wide = take(rows * greatest(padded_width(3 * encoder.hidden) * size_of(Type::f16),
+                                padded_width(encoder.features)));
+    offsets = take((static_cast<size_t>(batch) + 1) * sizeof(int));
+  }
+};
+
+struct Kernels {
+  bool hopper_products;
+  bool hopper_attention;  // where it takes the heads
+  const Sm90Tiling* tiling = nullptr;
+};
+
+class Forward {
+ public:
+  Forward(const EncoderCall& call, const Kernels& kernels, cudaStream_t stream)
+      : call_(call),
+        encoder_(*call.encoder),
+        kernels_(kernels),
+        stream_(stream),
+        pitch_(padded_width(encoder_.hidden)) {
+    const WorkspaceLayout layout(encoder_, call.batch, call.length);
+    void* start = call.workspace;
+    size_t room = layout.bytes + kAlignment;
+    auto* memory = static_cast<int8_t*>(std::align(kAlignment, layout.bytes, start, room));
+    const auto state = [&](size_t parts) {
+      return EncoderState{memory + layout.sums,
+                          memory + layout.codes,
+                          reinterpret_cast<float*>(memory + parts),
+                          pitch_,
+                          1.0F / static_cast<float>(encoder_.hidden),
+                          encoder_.epsilon};
+    };
+    input_ = state(layout.parts[0]);
+    middle_ = state(layout.parts[1]);
+    context_ = memory + layout.context;
+    wide_ = memory + layout.wide;
+    if (call.lengths) offsets_ = reinterpret_cast<int*>(memory + layout.offsets);
+  }
+
+  void run() const {
+    const EncoderTables& tables = encoder_.tables;
+    if (offsets_) find_offsets(call_.lengths, call_.batch, call_.length, offsets_, stream_);
+    embed_tokens({rows(), call_.tokens, call_.segments, tables, input_}, stream_);
+    const auto layers = static_cast<int>(encoder_.layers.size());
+    for (int index = 0; index < layers; ++index) {
+      run_layer(index, index + 1 < layers ? &encoder_.layers[index + 1].qkv : nullptr);
+    }
+    copy_out(layers, CUINFER_EXT_ENCODER_INPUT_SUMS, CUINFER_EXT_ENCODER_INPUT_MOMENTS);
+    write_hidden_states(input_, tables.last_scale, tables.last_bias,
+                        {call_.hidden_states, rows(), 0, call_.batch, encoder_.hidden}, stream_);
+  }
+
+ private:
+  TokenRows rows() const { return {call_.batch, call_.length, offsets_}; }
+
+  void run_layer(int index, const PackedProduct* upcoming) const {
+    const PackedLayer& layer = encoder_.layers[index];
+    multiply(layer.qkv, input_.codes, {.before = input_, .output = wide_}, &layer.projection);
+    attend();
+    copy_out(index, CUINFER_EXT_ENCODER_INPUT_SUMS, CUINFER_EXT_ENCODER_CONTEXT);
+    multiply(layer.projection, context_, {.before = input_, .after = middle_}, &layer.up);
+    multiply(layer.up, middle_.codes,
+             {.before = middle_,
+              .output = wide_,
+              .feature_zero = static_cast<float>(layer.feature_zero)},
+             &layer.down);
+    copy_out(index, CUINFER_EXT_ENCODER_MIDDLE_SUMS, CUINFER_EXT_ENCODER_FEATURES);
+    multiply(layer.down, wide_, {.before = middle_, .after = input_}, upcoming);
+  }
+
+  void multiply(const PackedProduct& packed, const int8_t* codes, ProductResults results,
+                const PackedProduct* upcoming) const {
+    results.kind = packed.kind;
+    results.terms = packed.terms();
+    results.pitch = padded_width(packed.outputs);
+    if (upcoming) {
+      results.upcoming = upcoming->weights;
+      results.upcoming_bytes = upcoming->bytes();
+    }
+    const int input_pitch = padded_width(packed.inputs);
+    const EncoderProduct product = {{.m = results.pitch,
+                                     .n = call_.batch * call_.length,
+                                     .k = packed.inputs,
+                                     .batches = 1,
+                                     .type = Type::i8,
+                                     .a = {packed.weights, input_pitch, 0, true},
+                                     .b = {codes, input_pitch, 0, true},
+                                     .live_n = offsets_ ? offsets_ + call_.batch : nullptr},
+                                    results};
+    if (kernels_.hopper_products)
+      return encoder_product_on_hopper(product, kernels_.tiling, stream_);
+    encoder_product_mma(product, stream_);
+  }
+
+  void attend() const {
+    const int width = encoder_.hidden / encoder_.heads;
+    const int64_t sequence_rows = offsets_ ? 0 : call_.length;
+    const int64_t qkv_pitch = padded_width(3 * encoder_.hidden);
+    const auto third = [&](int index) {
+      return InputRows{wide_ + ptrdiff_t{index} * encoder_.hidden * size_of(Type::f16),
+                       sequence_rows * qkv_pitch, width, qkv_pitch};
+    };
+    const FlashProblem problem = {.type = Type::f16,
+                                  .batch = call_.batch,
+                                  .query_heads = encoder_.heads,
+                                  .key_heads = encoder_.heads,
+                                  .width = width,
+                                  .queries = call_.length,
+                                  .keys = call_.length,
+                                  .query = third(0),
+                                  .key = third(1),
+                                  .value = third(2),
+                                  .output = {context_, sequence_rows * pitch_, width, pitch_},
+                                  .query_offsets = offsets_,
+                                  .key_offsets = offsets_,
+                                  .scale = static_cast<float>(1 / std::sqrt(width)),
+                                  .gives_codes = true};
+    const bool on_hopper = kernels_.hopper_attention && flash_sm90().refusal(problem) == nullptr;
+    (on_hopper ? flash_sm90() : flash_portable()).run(problem, stream_);
+  }
+
+  // Makes the copies that were asked for, of a layer's tensors from `first` to `last`.
+  void copy_out(int layer, cuinferExtEncoderTensor_t first, cuinferExtEncoderTensor_t last) const {
+    for (const cuinferExtEncoderCopy_t& copy : call_.copies) {
+      if (copy.layer == layer && copy.tensor >= first && copy.tensor <= last &&
+          copy.sequenceCount > 0)
+        copy_out(copy);
+    }
+  }
+
+  void copy_out(const cuinferExtEncoderCopy_t& copy) const {
+    const auto to = [&](int elements) {
+      return PaddedArray{copy.destination, rows(), copy.firstSequence, copy.sequenceCount,
+                         elements};
+    };
+    const auto plain = [&](const void* from, Type type, int width) {
+      copy_rows(from, type, padded_width(width), to(width), stream_);
+    };
+    const EncoderState& state = copy.tensor < CUINFER_EXT_ENCODER_MIDDLE_SUMS ? input_ : middle_;
+    switch (copy.tensor) {
+      case CUINFER_EXT_ENCODER_INPUT_SUMS:
+      case CUINFER_EXT_ENCODER_MIDDLE_SUMS:
+        return copy_sums(state, to(encoder_.hidden), stream_);
+      case CUINFER_EXT_ENCODER_INPUT_CODES:
+      case CUINFER_EXT_ENCODER_MIDDLE_CODES:
+        return plain(state.codes, Type::i8, encoder_.hidden);
+      case CUINFER_EXT_ENCODER_INPUT_MOMENTS:
+      case CUINFER_EXT_ENCODER_MIDDLE_MOMENTS:
+        return copy_moments(state, to(2), stream_);
+      case CUINFER_EXT_ENCODER_QKV:
+        return plain(wide_, Type::f16, 3 * encoder_.hidden);
+      case CUINFER_EXT_ENCODER_CONTEXT:
+        return plain(context_, Type::i8, encoder_.hidden);
+      case CUINFER_EXT_ENCODER_FEATURES:
+        return plain(wide_, Type::i8, encoder_.features);
+    }
+  }
+
+  const EncoderCall& call_;
+  const Encoder& encoder_;
+  Kernels kernels_;
+  cudaStream_t stream_;
+  int pitch_;
+  EncoderState input_;
+  EncoderState middle_;
+  int8_t* context_;
+  int8_t* wide_;
+  int* offsets_ = nullptr;
+};
+
+template <bool kHopperProducts, bool kHopperAttention>
+void run(const EncoderCall& call, cudaStream_t stream) {
+  Forward(call, {kHopperProducts, kHopperAttention}, stream).run();
+}
+
+// One tiling for every product whose width it divides. Only forcing it reaches it.
+template <const Sm90Tiling& kTiling>
+Implementation<EncoderCall> with_tiling(const char* name) {
+  return {.name = name,
+          .run =
+              [](const EncoderCall& call, cudaStream_t stream) {
+                Forward(call, {true, true, &kTiling}, stream).run();
+              },
+          .refusal = [](const EncoderCall& call) -> const char* {
+            for (const int width :
+                 {call.encoder->hidden, 3 * call.encoder->hidden, call.encoder->features}) {
+              if (padded_width(width) % kTiling.columns == 0) return nullptr;
+            }
+            return "its tile divides no product's width";
+          },
+          .needs = Needs::hopper};
+}
+
+}  // namespace
+
+size_t encoder_workspace_bytes(const Encoder& encoder, int batch, int length) {
+  return WorkspaceLayout(encoder, batch, length).bytes + kAlignment;
+}
+
+const Implementations<EncoderCall>& encoder_implementations() {
+  static const Implementations<EncoderCall> list = {
+      {.name = "encoder_sm90", .run = run<true, true>, .needs = Needs::hopper},
+      {.name = "encoder_portable", .run = run<false, false>},
+      // The emulator's way to test the int8 output of Hopper's attention.
+      {.name = "encoder_sm90_attention",
+       .run = run<false, true>,
+       .needs = Needs::hopper_or_emulator},
+      with_tiling<kTurns128x192>("encoder_sm90_turns_128x192"),
+      with_tiling<kTurns128x128>("encoder_sm90_turns_128x128"),
+      with_tiling<kShared128x192>("encoder_sm90_shared_128x192"),
+      with_tiling<kShared128x256>("encoder_sm90_shared_128x256"),
+      with_tiling<kTurns64x128>("encoder_sm90_turns_64x128"),
+      with_tiling<kTurns64x64>("encoder_sm90_turns_64x64"),
+  };
+  return list;
+}
+
+}  // namespace cuinfer
