@@ -40,6 +40,7 @@ class Forcing {
 struct BoundCalls {
   const harness::Library& library;
   std::vector<harness::Call> calls;
+  harness::Call stages;  // on the last copy, which is the one that is judged; may be empty
 };
 
 // An implementation that took the case. That of the other build, if any, comes last.
@@ -47,7 +48,18 @@ struct Entrant {
   std::string name;
   bool chosen = false;
   Contender contender;
+  std::shared_ptr<const BoundCalls> bound;
 };
+
+// What the entrant's last call wrote, with the stages by which that is judged.
+harness::Tensors collect_outputs(Bench& bench, const TensorCopies& copies, const Entrant& entrant) {
+  if (const auto& [library, calls, stages] = *entrant.bound; stages) {
+    const Forcing forcing(library, entrant.name);
+    make_call(library, stages);
+  }
+  bench.finish();
+  return copies.download_outputs();
+}
 
 class CallJob : public Job {
  public:
@@ -124,7 +136,9 @@ class CallJob : public Job {
     for (int64_t copy = 0; copy < copies.count(); ++copy) {
       calls[copy] = problem_->bind(device, copies.pointers(copy));
     }
-    return std::make_shared<BoundCalls>(BoundCalls{device.library(), std::move(calls)});
+    return std::make_shared<BoundCalls>(
+        BoundCalls{device.library(), std::move(calls),
+                   problem_->bind_stages(device, copies.pointers(copies.count() - 1))});
   }
 
   // Makes the call once, which also loads its kernels.
@@ -139,10 +153,10 @@ class CallJob : public Job {
       copies.queue_restore();
     }
     contender(0);
-    const std::string name = bound->library.last_implementation();
+    Entrant entrant{bound->library.last_implementation(), forced.empty(), contender, bound};
     bench.finish();
-    if (options_.once) outputs_.push_back(copies.download_outputs());
-    return {name, forced.empty(), contender};
+    if (options_.once) outputs_.push_back(collect_outputs(bench, copies, entrant));
+    return entrant;
   }
 
   std::vector<Entrant> enter_implementations(Bench& bench, const TensorCopies& copies) {
@@ -200,8 +214,7 @@ class CallJob : public Job {
     for (size_t i = 0; i < entrants.size(); ++i) {
       copies.poison();
       sampler.replay(recordings[i]);
-      bench.finish();
-      outputs_.push_back(copies.download_outputs());
+      outputs_.push_back(collect_outputs(bench, copies, entrants[i]));
     }
   }
 

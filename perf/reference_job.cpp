@@ -28,6 +28,10 @@ class ReferenceJob : public Job {
     for (const harness::Case& step : steps_) {
       ReferenceCall& call = calls_.emplace_back(ReferenceCall{step.op->problem(step.args)});
       const harness::Plan plan = call.problem->plan();
+      if (plan.is_staged()) {
+        return abandon(reports::State::skipped,
+                       "its reference works from the library's own stages: nothing to time");
+      }
       call.rows = plan.rows;
       call.inputs = harness::make_inputs(plan);
       call.problem->fill(call.inputs, seed() + calls_.size() - 1);

@@ -33,6 +33,9 @@ class TiesToEven final : public Problem {
   Call bind(Device& device, std::span<void* const> pointers) const override {
     return problem_->bind(device, pointers);
   }
+  Call bind_stages(Device& device, std::span<void* const> pointers) const override {
+    return problem_->bind_stages(device, pointers);
+  }
   void expect(const Tensors& inputs, Rows rows, const Expect& out) const override {
     problem_->expect(inputs, rows, out);
   }

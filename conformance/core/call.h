@@ -1,6 +1,8 @@
 // One call of the library, from start to finish.
 #pragma once
 
+#include <mutex>
+#include <span>
 #include <string>
 
 #include "conformance/core/op.h"
@@ -16,5 +18,12 @@ struct Completion {
 // every stream and could not otherwise be laid at one call's door. Throws DeviceLost if the fault
 // was there before.
 Completion call_and_wait(Device& device, const Call& call);
+
+// That turn, for a call that needs no device. It locks nothing unless `on_gpu`.
+std::unique_lock<std::mutex> take_turn(bool on_gpu);
+
+// The problem's call, and then those of its stages on the implementation that it ran. They end any
+// forcing.
+Call bind_with_stages(const Problem& problem, Device& device, std::span<void* const> pointers);
 
 }  // namespace cuinfer::harness

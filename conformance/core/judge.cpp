@@ -42,7 +42,10 @@ std::vector<Rows> split_into_tasks(const Plan& plan, const Sample& sample, int64
   const double tasks = std::clamp(rows * seconds_per_row(plan) / kShortestSeconds, 1.0, 32.0);
   const double elements_per_row = std::max(judged_elements(plan) / plan.rows, 1.0);
   // A product prepares its weights once a call, which 128 rows pay for.
-  const double wanted = std::max(rows / tasks, std::min(128.0, 0.05 / seconds_per_row(plan)));
+  // Staged rows differ too much in cost to be dealt out by their mean.
+  const double wanted = plan.is_staged()
+                            ? 128
+                            : std::max(rows / tasks, std::min(128.0, 0.05 / seconds_per_row(plan)));
   const auto length =
       static_cast<int64_t>(std::ceil(std::min(wanted, kMostElements / elements_per_row)));
   std::vector<Rows> parts;
@@ -87,6 +90,7 @@ Sample sample_rows(int64_t rows, int64_t count, uint64_t seed) {
 }
 
 Sample affordable_rows(const Plan& plan, double seconds, uint64_t seed) {
+  if (plan.is_staged()) return plan.staged_rows;
   const double rows = std::min<double>(seconds / seconds_per_row(plan), plan.rows);
   return sample_rows(plan.rows, static_cast<int64_t>(rows), seed);
 }
@@ -95,8 +99,10 @@ Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
                 std::span<const Tensors> results, const Sample& sample) {
   Judgement judgement;
   for (const Rows& range : sample) judgement.rows_checked += range.size();
-  const double share =
-      static_cast<double>(judgement.rows_checked) / std::max<int64_t>(plan.rows, 1);
+  // A staged plan has outputs for its own rows alone.
+  const double share = plan.is_staged() ? 1
+                                        : static_cast<double>(judgement.rows_checked) /
+                                              std::max<int64_t>(plan.rows, 1);
 
   const size_t tensors = plan.tensors.size();
   std::vector<std::unique_ptr<VacuityMeter>> meters;
@@ -112,22 +118,36 @@ Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
 
   const std::vector<Rows> tasks = split_into_tasks(plan, sample, judgement.rows_checked);
   std::vector<std::vector<Tally>> by_task(tasks.size(), totals);
-  parallel_for(std::ssize(tasks), [&](int64_t task) {
-    problem.expect(inputs, tasks[task],
+  // Holds results [begin, end) against the reference on `given`.
+  const auto run_task = [&](int64_t task, const Tensors& given, size_t begin, size_t end) {
+    problem.expect(given, tasks[task],
                    [&](int tensor, int64_t first, std::span<const Bounded> values) {
                      const TensorSpec& spec = plan.tensors.at(tensor);
                      if (spec.absent) return;
                      if (!is_judged(spec)) {
                        throw std::logic_error("the reference gave values for " + spec.name);
                      }
-                     meters[tensor]->add(first, values);
-                     for (size_t result = 0; result < results.size(); ++result) {
+                     if (begin == 0) meters[tensor]->add(first, values);
+                     for (size_t result = begin; result < end; ++result) {
                        compare(results[result][tensor], first, values,
                                by_task[task][result * tensors + tensor]);
                      }
                    });
-  });
+  };
+  if (plan.is_staged()) {
+    std::vector<Tensors> given;
+    given.reserve(results.size());
+    for (const Tensors& result : results) given.push_back(with_outputs(inputs, result));
+    parallel_for(std::ssize(tasks) * std::ssize(results), [&](int64_t index) {
+      const size_t result = index / tasks.size();
+      run_task(index % std::ssize(tasks), given[result], result, result + 1);
+    });
+  } else {
+    parallel_for(std::ssize(tasks),
+                 [&](int64_t task) { run_task(task, inputs, 0, results.size()); });
+  }
 
+  const bool is_whole = plan.is_staged() || judgement.rows_checked >= plan.rows;
   judgement.results.resize(results.size());
   for (size_t i = 0; i < totals.size(); ++i) {
     const TensorSpec& spec = plan.tensors[i % tensors];
@@ -135,7 +155,7 @@ Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
     for (const std::vector<Tally>& tallies : by_task) totals[i].merge(tallies[i]);
     const reports::OutputResult& output =
         judgement.results[i / tensors].emplace_back(totals[i].result());
-    if (judgement.rows_checked >= plan.rows && output.judged != spec.elements()) {
+    if (is_whole && output.judged != spec.elements()) {
       throw std::logic_error(fmt::format("the reference gave {} of the {} elements of {}",
                                          output.judged, spec.elements(), spec.name));
     }

@@ -19,7 +19,8 @@ using Sample = std::vector<Rows>;
 Sample sample_rows(int64_t rows, int64_t count, uint64_t seed);
 
 // All rows if the reference can do them in about `seconds` of one core, else a sample that it can.
-// The estimate comes from the plan alone, so it is the same on every machine.
+// The estimate comes from the plan alone, so it is the same on every machine. A staged plan has
+// chosen its own rows.
 Sample affordable_rows(const Plan& plan, double seconds, uint64_t seed);
 
 struct Judgement {
@@ -31,6 +32,7 @@ struct Judgement {
 
 // Runs the reference once, on many threads, and judges each of `results` (as from
 // Placement::download_outputs) by it. The cost follows the sample, not the size of the tensors.
+// For a staged plan the reference runs once for each result, and `sample` is its staged_rows.
 Judgement judge(const Problem& problem, const Plan& plan, const Tensors& inputs,
                 std::span<const Tensors> results, const Sample& sample);
 

@@ -31,6 +31,11 @@ struct Plan {
   double bytes = 0;       // each tensor once; one updated in place, once read and once written
   Type compute_type = Type::f32;  // whose ceiling `operations` is held against
   std::string guess;              // the guessed rule of the API that the case rests on, if any
+  // Of a call whose later outputs are judged on its earlier ones: the rows whose stages it copies
+  // out, in the order in which they depend on each other. Exactly these are judged.
+  std::vector<Rows> staged_rows;
+
+  bool is_staged() const { return !staged_rows.empty(); }
 };
 
 // Takes expected values: consecutive elements of a tensor, from row-major logical index `first`.
@@ -61,7 +66,12 @@ class Problem {
   virtual std::vector<Setting> calibrated() const { return {}; }
   // `pointers` are device addresses, in the order of Plan::tensors. The call owns its descriptors.
   virtual Call bind(Device& device, std::span<void* const> pointers) const = 0;
-  // Runs the reference. All rows together give every output element once. Thread-safe.
+  // Of a staged plan: the calls that follow bind()'s and copy out its stages. They are not timed.
+  virtual Call bind_stages(Device& /*device*/, std::span<void* const> /*pointers*/) const {
+    return {};
+  }
+  // Runs the reference. All rows together give every output element once. Thread-safe. For a staged
+  // plan, `inputs` is from with_outputs().
   virtual void expect(const Tensors& inputs, Rows rows, const Expect& out) const = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 
+#include "conformance/core/call.h"
 #include "conformance/core/execution_subject.h"
 #include "conformance/core/placement.h"
 
@@ -31,7 +32,7 @@ class PlacedCall final : public Subject {
       : device_(device),
         data_(data),
         placement_(device, plan, common),
-        call_(problem.bind(device, placement_.pointers())) {}
+        call_(bind_with_stages(problem, device, placement_.pointers())) {}
 
   Placement& placement() { return placement_; }
 

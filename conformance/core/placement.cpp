@@ -50,6 +50,13 @@ Tensors make_inputs(const Plan& plan) {
   return tensors;
 }
 
+Tensors with_outputs(Tensors inputs, const Tensors& outputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].spec().role == Role::output) inputs[i] = outputs[i];
+  }
+  return inputs;
+}
+
 int64_t device_bytes(const Plan& plan) {
   std::vector<int64_t> by_owner(plan.tensors.size());
   for (int i = 0; i < std::ssize(plan.tensors); ++i) {

@@ -30,6 +30,9 @@ void require_named_tensors(const Plan& plan, const CommonArgs& common);
 // Host tensors for Problem::fill: bytes for inputs and in_outs, a spec alone for the others.
 Tensors make_inputs(const Plan& plan);
 
+// What the reference of a staged plan reads. `outputs` is from Placement::download_outputs.
+Tensors with_outputs(Tensors inputs, const Tensors& outputs);
+
 // The device memory that a Placement of this plan takes.
 int64_t device_bytes(const Plan& plan);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "conformance/core/call.h"
 #include "conformance/core/common_params.h"
 #include "conformance/core/errors.h"
 #include "conformance/core/judge.h"
@@ -124,6 +125,8 @@ class FaultyLibraryCall {
       inputs.emplace_back(spec, call.before[inputs.size()]);
       outputs.emplace_back(spec, call.after[outputs.size()]);
     }
+    // Each stage then reads what was stored for the one before it.
+    if (plan_.is_staged()) inputs = with_outputs(inputs, outputs);
     std::vector<double> stored;
     const Expect store = [&](int tensor, int64_t first, std::span<const Bounded> values) {
       const TensorSpec& spec = outputs[tensor].spec();
@@ -172,7 +175,7 @@ class FaultyProblem final : public Problem {
 
   Call bind(Device& device, std::span<void* const> pointers) const override {
     return FaultyLibraryCall(with_settings(test_, calibrated()), fault_, planting_, device,
-                             pointers, sound_->bind(device, pointers));
+                             pointers, bind_with_stages(*sound_, device, pointers));
   }
 
  private:

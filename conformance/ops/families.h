@@ -11,6 +11,7 @@ std::vector<Op> attention_ops();
 std::vector<Op> paged_attention_ops();
 std::vector<Op> bert_ops();
 Op bert_encoder_op();
+Op fused_encoder_op();
 std::vector<Op> gemm_ops();
 std::vector<Op> normalization_ops();
 std::vector<Op> convolution_ops();

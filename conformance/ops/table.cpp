@@ -12,8 +12,10 @@ namespace cuinfer::harness {
 const std::vector<Op>& all_ops() {
   static const std::vector<Op> table = [] {
     std::vector<Op> families[] = {
-        bert_ops(),        {bert_encoder_op()},   gemm_ops(),      normalization_ops(),
-        convolution_ops(), layout_ops(),          pointwise_ops(), pooling_ops(),
+        bert_ops(),        {bert_encoder_op(), fused_encoder_op()},
+        gemm_ops(),        normalization_ops(),
+        convolution_ops(), layout_ops(),
+        pointwise_ops(),   pooling_ops(),
         attention_ops(),   paged_attention_ops(),
     };
     std::vector<Op> ops;
@@ -31,9 +33,10 @@ const std::vector<Op>& all_ops() {
 
 const Draws* find_draws(const Op& op) {
   static const std::vector<Draws> families[] = {
-      bert_draws(),        gemm_draws(),      normalization_draws(),
-      convolution_draws(), layout_draws(),    pointwise_draws(),
-      pooling_draws(),     attention_draws(), paged_attention_draws(),
+      bert_draws(),          gemm_draws(),      normalization_draws(),
+      convolution_draws(),   layout_draws(),    pointwise_draws(),
+      pooling_draws(),       attention_draws(), paged_attention_draws(),
+      fused_encoder_draws(),
   };
   for (const std::vector<Draws>& family : families) {
     const auto draws = std::ranges::find(family, op.name, &Draws::op);

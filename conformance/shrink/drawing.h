@@ -69,6 +69,7 @@ struct Draws {
 std::vector<Draws> attention_draws();
 std::vector<Draws> paged_attention_draws();
 std::vector<Draws> bert_draws();
+std::vector<Draws> fused_encoder_draws();
 std::vector<Draws> gemm_draws();
 std::vector<Draws> normalization_draws();
 std::vector<Draws> convolution_draws();

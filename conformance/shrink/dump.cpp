@@ -48,6 +48,9 @@ Expected run_reference(const FailedCall& failed, const Plan& plan, uint64_t seed
     fill_constant(expected.values.emplace_back(wide), NAN);
     fill_constant(expected.bounds.emplace_back(wide), NAN);
   }
+  if (plan.is_staged() && failed.outputs.empty()) return expected;
+  const Tensors given =
+      plan.is_staged() ? with_outputs(failed.inputs, failed.outputs) : failed.inputs;
   const Expect keep = [&](int tensor, int64_t first, std::span<const Bounded> elements) {
     if (expected.values[tensor].spec().absent) return;
     std::vector<double> part(elements.size());
@@ -64,7 +67,7 @@ Expected run_reference(const FailedCall& failed, const Plan& plan, uint64_t seed
     }
   }
   parallel_for(std::ssize(tasks),
-               [&](int64_t task) { failed.problem.expect(failed.inputs, tasks[task], keep); });
+               [&](int64_t task) { failed.problem.expect(given, tasks[task], keep); });
   return expected;
 }
 

@@ -171,6 +171,9 @@ class ProblemWithFiles final : public Problem {
   Call bind(Device& device, std::span<void* const> pointers) const override {
     return inner_->bind(device, pointers);
   }
+  Call bind_stages(Device& device, std::span<void* const> pointers) const override {
+    return inner_->bind_stages(device, pointers);
+  }
   void expect(const Tensors& inputs, Rows rows, const Expect& out) const override {
     inner_->expect(inputs, rows, out);
   }

@@ -1,4 +1,4 @@
-// PyTorch's fp16 encoder as a peer of `bert_encoder`.
+// PyTorch's fp16 encoder as a peer of `bert_encoder` and `fused_encoder`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,12 +8,18 @@ namespace cuinfer::perf {
 namespace {
 
 TorchRequest encoder_request(const harness::Case& test) {
-  if (test.op->name != "bert_encoder") return {};
+  const bool is_fused = test.op->name == "fused_encoder";
+  if (!is_fused && test.op->name != "bert_encoder") return {};
   std::vector<int64_t> sizes;
   for (const char* name : {"batch", "seq_len", "layers", "heads", "hidden", "features"}) {
     sizes.push_back(test.args.integer(name));
   }
-  return {.shape = fmt::format("{}", fmt::join(sizes, ","))};
+  const bool skips_padding =
+      is_fused && !test.args.is("lengths", "full") && !test.args.is("lengths", "whole");
+  return {.shape = fmt::format("{}", fmt::join(sizes, ",")),
+          .remark = skips_padding
+                        ? "runs a ragged batch at its padded size, and ours skips the padding"
+                        : ""};
 }
 
 }  // namespace

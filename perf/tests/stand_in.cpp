@@ -79,6 +79,8 @@ CUINFER_FORWARD(cuinferArrangeAttenOutputI8II8O);
 CUINFER_FORWARD(cuinferBiasGeluI8II8O);
 CUINFER_FORWARD(cuinferFusedMultiHeadAttentionI8);
 CUINFER_FORWARD(cuinferViterbiDecode);
+CUINFER_FORWARD(cuinferExtEncoderForward);
+CUINFER_FORWARD(cuinferExtEncoderForwardWithCopies);
 CUINFER_FORWARD(cuinferCustomGemm);
 CUINFER_FORWARD(cuinferCustomGemmEx);
 CUINFER_FORWARD(cuinferLayerNorm);
