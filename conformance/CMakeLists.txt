@@ -1,9 +1,13 @@
 # cuinfer_harness holds all that conformance and perf share. A new file needs no line here.
 
+include(model/Model.cmake)
+
 file(GLOB harness_sources CONFIGURE_DEPENDS
   cli/*.cpp core/*.cpp model/*.cpp mutate/*.cpp ops/*.cpp run/*.cpp shrink/*.cpp suite/*.cpp)
 # cuinfer_reports has text.cpp.
 list(FILTER harness_sources EXCLUDE REGEX "/(cli/main|core/text)\\.cpp$")
+list(TRANSFORM model_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+list(REMOVE_ITEM harness_sources ${model_sources})
 add_library(cuinfer_harness STATIC ${harness_sources})
 set_target_properties(cuinfer_harness PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 file(GLOB run_sources run/*.cpp)
@@ -23,12 +27,10 @@ endforeach()
 target_sources(cuinfer_harness PRIVATE ${op_sources})
 
 target_link_libraries(cuinfer_harness
-  PUBLIC cuinfer_harness_options cuinfer_headers cuinfer_reference cuinfer_reports
-    CUDA::cudart_static
+  PUBLIC cuinfer_model CUDA::cudart_static
   PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 ${CMAKE_DL_LIBS})
 set_source_files_properties(cli/session.cpp PROPERTIES
   COMPILE_DEFINITIONS CUINFER_PROJECT_VERSION="${PROJECT_VERSION}")
-include(model/Model.cmake)
 
 # The programs look for their data in ../share/cuinfer, in a build folder as in a bundle.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/cuinfer)

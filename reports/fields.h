@@ -183,13 +183,26 @@ void visit_fields(Is<LayerResult> auto& layer, auto& visit) {
   visit("relative_error", layer.relative_error);
 }
 
+void visit_fields(Is<TagAgreement> auto& tags, auto& visit) {
+  visit("tokens", tags.tokens);
+  visit("same", tags.same);
+  visit("entities", tags.entities);
+  visit("same_entities", tags.same_entities);
+}
+
 void visit_fields(Is<ModelResult> auto& model, auto& visit) {
   visit("name", model.name, Field::required);
   visit("description", model.description);
+  visit("encoder", model.encoder);
+  visit("calibration", model.calibration);
   visit("text", model.text);
   visit("sentences", model.sentences);
   visit("tokens", model.tokens);
   visit("layers", model.layers);
+  visit("tags", model.tags);
+  visit("min_cosine", model.min_cosine);
+  visit("min_tags", model.min_tags);
+  visit("min_entities", model.min_entities);
 }
 
 // All but `cases`, which are written one a line.

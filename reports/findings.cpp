@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "reports/accuracy.h"
 #include "reports/compare.h"
 #include "reports/tallies.h"
 #include "reports/wording.h"
@@ -136,6 +137,8 @@ std::vector<std::string> findings_of(const Results& results, const Verdict& verd
   tell_of_checks(results, sentences);
   tell_of_faults(results, sentences);
   tell_of_speed(results, verdict, sentences);
+  for (const AccuracyFigure& figure : accuracy_figures(results))
+    sentences.push_back(figure.sentence);
   return sentences;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "reports/accuracy.h"
 #include "reports/files.h"
 #include "reports/findings.h"
 #include "reports/markup.h"
@@ -108,6 +109,15 @@ TestCase test_of(const LayerResult& layer, const std::string& suite) {
                                  layer.mean_cosine, layer.relative_error)};
 }
 
+TestCase test_of(const AccuracyFigure& figure, const std::string& suite) {
+  return {.class_name = suite + ".accuracy",
+          .name = figure.name,
+          .tag = figure.missed ? "failure" : "",
+          .type = name_of(State::failed),
+          .message = figure.sentence,
+          .details = figure.sentence};
+}
+
 TestCase test_of(const FaultScore& fault, const std::string& suite) {
   TestCase test{.class_name = fmt::format("{}.faults.{}", suite, fault.op),
                 .name = fault.name,
@@ -178,6 +188,9 @@ std::string suite_xml(const Results& results) {
   for (const CaseResult& result : results.cases) tests.push_back(test_of(result, suite));
   if (results.model) {
     for (const LayerResult& layer : results.model->layers) tests.push_back(test_of(layer, suite));
+  }
+  for (const AccuracyFigure& figure : accuracy_figures(results)) {
+    if (figure.gated) tests.push_back(test_of(figure, suite));
   }
   for (const FaultScore& fault : fault_scores(results)) tests.push_back(test_of(fault, suite));
   add_gaps(results, suite, tests);

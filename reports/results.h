@@ -196,13 +196,29 @@ struct LayerResult {
   double relative_error = 0;  // |int8 - fp32| / |fp32|, in the Frobenius norm
 };
 
+// How often a token-classification head gives the tag that it gives on the fp32 model. Start and
+// separator tokens have no tag.
+struct TagAgreement {
+  int64_t tokens = 0;
+  int64_t same = 0;
+  int64_t entities = 0;  // tokens whose fp32 tag is not "O"
+  int64_t same_entities = 0;
+};
+
 struct ModelResult {
   std::string name;
   std::string description;  // layers, width, heads, stored type
-  std::string text;         // where the sentences came from, and how they were used
+  std::string encoder;      // "fused encoder" or "call sequence"
+  std::string calibration;  // where it came from
+  std::string text;         // where the sentences came from
   int64_t sentences = 0;
   int64_t tokens = 0;
   std::vector<LayerResult> layers;
+  std::optional<TagAgreement> tags;
+  // The run fails below any of these. Zero: none was asked for.
+  double min_cosine = 0;  // the last layer's mean
+  double min_tags = 0;    // shares, up to 1
+  double min_entities = 0;
 };
 
 // One part of a run that --shard split. Case i of the selection is in shard i % count + 1.

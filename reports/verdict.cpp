@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "conformance/core/text.h"
+#include "reports/accuracy.h"
 #include "reports/findings.h"
 #include "reports/tallies.h"
 #include "reports/wording.h"
@@ -58,6 +59,7 @@ std::string budget_clause(const Results& results) {
 
 int64_t failures_beside_cases(const Results& results) {
   int64_t failures = std::ssize(surviving_faults(results));
+  failures += std::ranges::count(accuracy_figures(results), true, &AccuracyFigure::missed);
   if (results.regression) failures += std::ssize(results.regression->missing);
   if (results.merge) {
     failures += std::ssize(results.merge->missing) + std::ssize(results.merge->doubled);
@@ -159,7 +161,8 @@ std::vector<std::string> caveats_of(const Results& results) {
   mention(results.left_out_by_filter, "Left out by filters");
   mention(sampled, "Checked on a sample of rows");
   mention(guessed, "Resting on a guess about what the API means");
-  if (results.model && !results.model->layers.empty()) {
+  const std::vector<AccuracyFigure> accuracy = accuracy_figures(results);
+  if (!accuracy.empty() && std::ranges::none_of(accuracy, &AccuracyFigure::gated)) {
     const LayerResult& last = results.model->layers.back();
     caveats.push_back(fmt::format(
         "The verdict ignores drift from the fp32 model: {:.1f}% relative error after {}.",

@@ -26,7 +26,8 @@ struct Verdict {
   Outcome outcome = Outcome::nothing_ran;
   harness::ExitCode exit_code = harness::kExitUsage;
   // Cases that count as one or are slower (or a model's layers that disagree), cases of the
-  // baseline that are missing, planted faults that survived, and missing or doubled shards.
+  // baseline that are missing, planted faults that survived, missing or doubled shards, and
+  // minimums of accuracy that a model misses.
   int64_t failures = 0;
   int64_t elements_judged = 0;
   std::array<int64_t, kStates.size()> by_state{};
@@ -34,7 +35,8 @@ struct Verdict {
 
   std::string headline;  // "Passed on NVIDIA H100", "Failed on the CPU emulator, not on a GPU"
   std::string counts;    // "2,014 cases: 2,010 passed, 4 skipped"
-  // Whole sentences on shards, planted faults, comparisons of speed and execution checks.
+  // Whole sentences on shards, planted faults, comparisons of speed, execution checks and a model's
+  // accuracy.
   std::vector<std::string> findings;
   // Whole sentences on what the verdict does not cover, then the run's own notes.
   std::vector<std::string> caveats;

@@ -11,7 +11,7 @@ readonly provided='^(ld-linux|linux-vdso|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.
 
 copy_programs() {
   local program
-  for program in conformance perf report; do
+  for program in conformance perf report embed; do
     if [[ -x $build/bin/$program ]]; then
       cp "$build/bin/$program" "$tree/bin/"
     else

@@ -110,8 +110,9 @@ void check_suite(const ConformanceFlags& flags, const Selection& selection, Sess
 void check_model(const ConformanceFlags& flags, Session& session) {
   const RunPolicy policy = policy_of(flags);
   reports::Results& results = session.results();
-  // A model is one task, and makes the same calls as the encoder op does.
-  const Selection calls{.cases = {{.test = parse_case("bert_encoder layers=2 batch=1 seq_len=1")}}};
+  // A model is one task, and makes the same calls as its encoder's op does.
+  const std::string op = flags.model.call_sequence ? "bert_encoder" : "fused_encoder";
+  const Selection calls{.cases = {{.test = parse_case(op + " layers=2 batch=1 seq_len=1")}}};
 
   Workload workload;
   workload.work = [&](Worker& worker) {
@@ -120,8 +121,7 @@ void check_model(const ConformanceFlags& flags, Session& session) {
     worker.describe(results);
     if (!worker.may_start(0)) return;
     const Activity activity(0);
-    const ModelRequest request{.folder = flags.model,
-                               .text = flags.text,
+    const ModelRequest request{.flags = flags.model,
                                .implementation = flags.select.implementation,
                                .reproduce = results.command,
                                .progress = print_line};
@@ -130,9 +130,9 @@ void check_model(const ConformanceFlags& flags, Session& session) {
     worker.describe(results);
     worker.finish(0, std::move(batches));
   };
-  workload.introduce = [&](int64_t /*cases*/) { announce(flags.model, results.machine); };
+  workload.introduce = [&](int64_t /*cases*/) { announce(flags.model.folder, results.machine); };
   workload.begin = [&](int64_t /*task*/) {
-    return CaseResult{.id = flags.model, .reproduce = results.command};
+    return CaseResult{.id = flags.model.folder, .reproduce = results.command};
   };
   workload.receive = [&](int64_t /*task*/, std::vector<CaseResult>& batches) {
     for (CaseResult& result : batches) {

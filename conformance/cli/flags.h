@@ -5,6 +5,7 @@
 #include <string>
 
 #include "conformance/core/run_case.h"
+#include "conformance/model/model.h"
 #include "conformance/run/flags.h"
 #include "conformance/suite/select.h"
 
@@ -22,8 +23,7 @@ struct ConformanceFlags {
   bool no_shrink = false;
   bool list_ops = false;
   std::string expect;
-  std::string model;
-  std::string text;
+  ModelFlags model;
 };
 
 // Nothing if it has answered --help or --version. Throws UsageError.

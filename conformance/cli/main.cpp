@@ -51,14 +51,15 @@ void list(ConformanceFlags& flags) {
 }
 
 int check(ConformanceFlags& flags, int argc, const char* const* argv) {
-  const Selection selection = flags.model.empty() ? select_for(flags) : Selection();
+  const Selection selection = flags.model.folder.empty() ? select_for(flags) : Selection();
   flags.options.run_seed = flags.select.seed;
-  std::vector<std::string> inputs = model_files(flags.model);
-  inputs.insert(inputs.end(), {flags.expect, flags.text});
-  Session session("conformance", argc, argv, flags.select, flags.run, inputs);
+  std::vector<std::string> inputs = model_inputs(flags.model);
+  inputs.push_back(flags.expect);
+  Session session("conformance", argc, argv, flags.select, flags.run, inputs,
+                  {flags.model.save_calibration});
   if (!flags.options.dump.empty()) reports::require_writable(flags.options.dump + "/case.json");
 
-  if (flags.model.empty()) {
+  if (flags.model.folder.empty()) {
     check_suite(flags, selection, session);
   } else {
     check_model(flags, session);

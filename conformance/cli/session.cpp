@@ -54,7 +54,8 @@ void require_outputs(const std::vector<std::string>& outputs,
 const char* project_version() { return CUINFER_PROJECT_VERSION; }
 
 Session::Session(const std::string& program, int argc, const char* const* argv,
-                 const SelectFlags& flags, RunFlags run, std::vector<std::string> inputs)
+                 const SelectFlags& flags, RunFlags run, std::vector<std::string> inputs,
+                 const std::vector<std::string>& other_outputs)
     : flags_(flags),
       run_(std::move(run)),
       invoked_as_(shell_quote(argv[0])),
@@ -62,6 +63,7 @@ Session::Session(const std::string& program, int argc, const char* const* argv,
   inputs.insert(inputs.end(), {flags.suite, flags.backend.library, run_.rerun_failed});
   std::vector<std::string> written = outputs();
   written.push_back(journal_path());
+  written.insert(written.end(), other_outputs.begin(), other_outputs.end());
   require_outputs(written, inputs);
   if (run_.resume && journal_path().empty()) {
     throw UsageError("--resume needs the --out file of the run, beside which its journal is");

@@ -15,10 +15,12 @@ const char* project_version();
 
 class Session {
  public:
-  // Starts the clock, fills the header of the results, and checks that the output files can be
-  // written, and replace none of `inputs`, the suite or the library. `flags` must outlive it.
+  // Starts the clock, fills the header of the results, and checks that the output files and
+  // `other_outputs` can be written, and replace none of `inputs`, the suite or the library. `flags`
+  // must outlive it.
   Session(const std::string& program, int argc, const char* const* argv, const SelectFlags& flags,
-          RunFlags run = {}, std::vector<std::string> inputs = {});
+          RunFlags run = {}, std::vector<std::string> inputs = {},
+          const std::vector<std::string>& other_outputs = {});
 
   const SelectFlags& select_flags() const { return flags_; }
   const RunFlags& run_flags() const { return run_; }

@@ -72,6 +72,24 @@ class ModelSettings {
     return value;
   }
 
+  bool lists(const char* key, const char* word) const {
+    const nlohmann::json* value = find(key);
+    return value != nullptr && std::find(value->begin(), value->end(), word) != value->end();
+  }
+
+  // An object whose keys count from 0. Empty if it is absent.
+  std::vector<std::string> numbered(const char* key) const {
+    const nlohmann::json* value = find(key);
+    std::vector<std::string> words;
+    for (size_t i = 0; value != nullptr && i < value->size(); ++i) {
+      const auto word = value->find(std::to_string(i));
+      if (word == value->end() || !word->is_string())
+        reject_value(key, "an object with a string for each number from 0");
+      words.push_back(word->get<std::string>());
+    }
+    return words;
+  }
+
  private:
   const nlohmann::json* find(const char* key) const {
     const auto value = json_.find(key);
@@ -166,10 +184,7 @@ void read_embeddings(const ModelSettings& config, BertWeights& weights,
   };
   model.token_embeddings = table("word", "vocab_size");
   model.position_embeddings = table("position", "max_position_embeddings");
-  const std::vector<float> segments = table("token_type", "type_vocab_size");
-  for (size_t i = 0; i < model.token_embeddings.size(); ++i) {
-    model.token_embeddings[i] += segments[i % model.hidden];
-  }
+  model.segment_embeddings = table("token_type", "type_vocab_size");
   model.embedding_norm = weights.norm("embeddings", model.hidden);
 }
 
@@ -191,6 +206,19 @@ void read_layers(const ModelSettings& config, BertWeights& weights, reference::B
     weights.append(layer.down, name + "output.dense", hidden, model.features);
     layer.output_norm = weights.norm(name + "output", hidden);
   }
+}
+
+std::optional<TagHead> read_tag_head(const ModelSettings& config, BertWeights& weights,
+                                     int64_t hidden) {
+  if (!config.lists("architectures", "BertForTokenClassification")) return std::nullopt;
+  const std::vector<std::string> tags = config.numbered("id2label");
+  TagHead head;
+  // Transformers saves no names for two unnamed tags.
+  weights.append(head.dense, "classifier", tags.empty() ? 2 : std::ssize(tags), hidden);
+  if (const auto outside = std::ranges::find(tags, "O"); outside != tags.end()) {
+    head.outside = outside - tags.begin();
+  }
+  return head;
 }
 
 Tokenizer read_tokenizer(const std::filesystem::path& file, const ModelSettings& settings) {
@@ -218,9 +246,7 @@ Tokenizer read_tokenizer(const std::filesystem::path& file, const ModelSettings&
 BertFolder read_bert_folder(const std::filesystem::path& folder) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(folder, ignored)) {
-    reject_file(folder,
-                "is not a folder; --model takes one that holds config.json, vocab.txt and "
-                "model.safetensors");
+    reject_file(folder, "is not a folder with config.json, vocab.txt and model.safetensors");
   }
   const ModelSettings config(folder / "config.json", true);
   reference::BertModel model = read_architecture(config);
@@ -243,7 +269,8 @@ BertFolder read_bert_folder(const std::filesystem::path& folder) {
   BertWeights weights(folder);
   read_embeddings(config, weights, model);
   read_layers(config, weights, model);
-  return {std::move(model), std::move(tokenizer), longest, weights.types()};
+  std::optional<TagHead> tag_head = read_tag_head(config, weights, model.hidden);
+  return {std::move(model), std::move(tokenizer), longest, weights.types(), std::move(tag_head)};
 }
 
 }  // namespace cuinfer::harness

@@ -2,179 +2,128 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
-#include <cstring>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/parallel.h"
-#include "conformance/core/paths.h"
+#include "conformance/core/text.h"
+#include "conformance/model/calibration_file.h"
 #include "conformance/model/drift.h"
-#include "conformance/model/folder.h"
-#include "conformance/model/quantize.h"
-#include "conformance/model/text.h"
+#include "conformance/model/int8_encoder.h"
+#include "conformance/model/tags.h"
 #include "reports/wording.h"
 
 namespace cuinfer::harness {
 namespace {
 
+using reference::BertSentence;
 using reports::counted;
-using Sentence = std::vector<int32_t>;
-
-struct SentenceBatch {
-  std::span<const Sentence> sentences;  // the longest first
-  reference::BertTrace trace;           // its states are dropped if the text is long
-
-  int64_t seq_len() const { return std::ssize(sentences.front()); }
-};
+using Sentences = std::span<const BertSentence>;
 
 // Sentences of about one length go together, so there is some padding to mask but little to waste.
-std::vector<SentenceBatch> make_batches(std::vector<Sentence>& sentences) {
-  constexpr size_t kBatchTokens = 4096;
-  std::ranges::stable_sort(sentences, std::greater(), &Sentence::size);
-  std::vector<SentenceBatch> batches;
-  for (std::span<const Sentence> rest = sentences; !rest.empty();) {
-    const size_t longest = rest.front().size();
-    size_t count = 1;
-    while (count < rest.size() && (count + 1) * longest <= kBatchTokens &&
+std::vector<Sentences> make_batches(std::vector<BertSentence>& sentences) {
+  constexpr int64_t kBatchTokens = 2048;
+  std::ranges::stable_sort(sentences, std::greater(), &BertSentence::size);
+  std::vector<Sentences> batches;
+  for (Sentences rest = sentences; !rest.empty();) {
+    const int64_t longest = rest.front().size();
+    int64_t count = 1;
+    while (count < std::ssize(rest) && (count + 1) * longest <= kBatchTokens &&
            4 * rest[count].size() >= 3 * longest) {
       ++count;
     }
-    batches.push_back({rest.first(count)});
+    batches.push_back(rest.first(count));
     rest = rest.subspan(count);
   }
   return batches;
 }
 
-// Runs the fp32 model on every batch, and returns the ranges that it meets.
-std::vector<reference::BertRanges> calibrate_model(const reference::BertModel& model,
-                                                   std::span<SentenceBatch> batches,
-                                                   int64_t tokens) {
-  constexpr int64_t kMostKeptFloats = int64_t{1} << 28;
-  const bool keep = tokens * model.hidden * (std::ssize(model.layers) + 1) <= kMostKeptFloats;
-  parallel_for(std::ssize(batches), [&](int64_t index) {
-    reference::BertTrace& trace = batches[index].trace;
-    trace = reference::run_bert(model, batches[index].sentences);
-    if (!std::ranges::all_of(trace.states.back(), [](float x) { return std::isfinite(x); })) {
-      throw UsageError("the model's output is not finite in fp32, so it cannot be calibrated");
-    }
-    if (!keep) trace.states.clear();
+// BertTrace::states, on many threads.
+std::vector<std::vector<float>> fp32_states_of(const reference::BertModel& model, Sentences batch) {
+  const int64_t chunk = std::max<int64_t>(1, 128 / batch.front().size());
+  std::vector<reference::BertTrace> traces((std::ssize(batch) + chunk - 1) / chunk);
+  parallel_chunks(std::ssize(batch), chunk, [&](int64_t begin, int64_t end) {
+    traces[begin / chunk] = reference::run_bert(model, batch.subspan(begin, end - begin));
   });
-  std::vector<reference::BertRanges> ranges(model.layers.size());
-  for (const SentenceBatch& batch : batches) {
-    for (size_t i = 0; i < ranges.size(); ++i) ranges[i].include(batch.trace.ranges[i]);
+  std::vector<std::vector<float>> states(model.layers.size() + 1);
+  for (const reference::BertTrace& trace : traces) {
+    for (size_t i = 0; i < states.size(); ++i) {
+      states[i].insert(states[i].end(), trace.states[i].begin(), trace.states[i].end());
+    }
   }
-  return ranges;
+  return states;
 }
 
-EncoderCall padded_call(const SentenceBatch& batch, int32_t pad_id) {
-  Sentence tokens;
-  for (const Sentence& sentence : batch.sentences) {
-    tokens.insert(tokens.end(), sentence.begin(), sentence.end());
-    tokens.insert(tokens.end(), batch.seq_len() - sentence.size(), pad_id);
-  }
-  return {.batch = std::ssize(batch.sentences),
-          .seq_len = batch.seq_len(),
-          .tokens = [tokens](uint64_t /*seed*/, std::span<std::byte> bytes) {
-            std::memcpy(bytes.data(), tokens.data(), bytes.size());
-          }};
-}
-
-// Runs batches through the int8 encoder, and sums up its layers. Layer 0 is the embeddings.
+// Runs batches through an int8 encoder, and sums up its layers. Layer 0 is the embeddings.
 class ModelRun {
  public:
-  ModelRun(const reference::BertModel& model, Encoder encoder, const ModelRequest& request,
-           Device& device)
-      : model_(model),
+  ModelRun(const BertFolder& folder, std::unique_ptr<Int8Encoder> encoder)
+      : folder_(folder),
         encoder_(std::move(encoder)),
-        request_(request),
-        device_(device),
-        layers_(model.layers.size() + 1),
+        layers_(folder.model.layers.size() + 1),
         drifts_(layers_.size()) {}
 
-  reports::CaseResult run(SentenceBatch& batch) {
+  reports::CaseResult run(Sentences sentences) {
     const auto start = std::chrono::steady_clock::now();
-    if (batch.trace.states.empty()) batch.trace = reference::run_bert(model_, batch.sentences);
-    PlacedChain placed(encoder_chain(encoder_, padded_call(batch, encoder_.pad_id)), device_, 0,
-                       request_.implementation);
-    const std::vector<Step>& steps = placed.chain().steps;
-    size_t layer = 0;
-    const auto after_step = [&](const Step& step) {
-      if (&step == &steps.back() || (&step + 1)->group != step.group) {
-        add_drift(layer++, batch, placed.download(kEncoderState));
-      }
-    };
-    // A real model's tensors are what they are, so none is vacuous. The suites see to the second
-    // poison and the replay, which would triple the time.
-    ChainVerdict verdict = placed.check(
-        {.second_poison = false, .dull = true, .check_replay = false, .after_step = after_step});
-    add_agreement(steps, verdict.runs);
-    batch.trace = {};
-
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-    return {.op = "bert_encoder",
-            .family = "bert",
-            .types = placed.chain().types,
-            .guess = placed.chain().guess,
-            .state = verdict.state,
-            .counts_as_failure = verdict.state != reports::State::passed,
-            .message = std::move(verdict.message),
-            .reproduce = request_.reproduce,
-            .rows = verdict.rows,
-            .rows_checked = verdict.rows_checked,
-            .seconds = seconds.count(),
-            .runs = std::move(verdict.runs)};
+    const PaddedBatch batch = pad_sentences(sentences, folder_.tokenizer.special().padding);
+    const std::vector<std::vector<float>> fp32 = fp32_states_of(folder_.model, sentences);
+    reports::CaseResult result = encoder_->check(
+        batch,
+        [&](size_t layer, std::span<const double> states) {
+          compare(layer, batch, states, fp32[layer]);
+        },
+        [&](size_t index, const reports::OutputResult& output) {
+          reports::LayerResult& layer = layers_[index];
+          layer.judged += output.judged;
+          layer.wrong += output.wrong;
+          layer.worst_share = std::max(layer.worst_share, output.worst_share);
+        });
+    result.counts_as_failure = result.state != reports::State::passed;
+    result.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return result;
   }
 
-  std::vector<reports::LayerResult> layers() const {
-    std::vector<reports::LayerResult> layers = layers_;
-    for (size_t i = 0; i < layers.size(); ++i) drifts_[i].report(layers[i]);
-    return layers;
+  void report(reports::ModelResult& summary) const {
+    summary.layers = layers_;
+    for (size_t i = 0; i < layers_.size(); ++i) {
+      summary.layers[i].name = i == 0 ? "embeddings" : fmt::format("layer {}", i);
+      drifts_[i].report(summary.layers[i]);
+    }
+    if (folder_.tag_head) summary.tags = tags_;
   }
 
  private:
-  void add_drift(size_t layer, const SentenceBatch& batch, const std::vector<std::byte>& state) {
-    const int64_t hidden = model_.hidden;
-    std::vector<double> next_bias(hidden);
-    if (layer < model_.layers.size()) {
-      std::ranges::transform(
-          model_.layers[layer].projection.bias, next_bias.begin(),
-          [](float bias) { return round_to(Type::f16, Rounding::nearest_even, bias); });
-    }
-    std::span<const float> fp32 = batch.trace.states[layer];
-    std::vector<double> row(hidden);
-    for (int64_t b = 0; b < std::ssize(batch.sentences); ++b) {
-      for (int64_t s = 0; s < std::ssize(batch.sentences[b]); ++s) {
-        reference::Array{state.data(), Type::f16}.read((b * batch.seq_len() + s) * hidden, 1, row);
-        std::ranges::transform(row, next_bias, row.begin(), std::minus());
-        drifts_[layer].add_token(row, fp32.first(hidden));
-        fp32 = fp32.subspan(hidden);
+  // `int8` is padded, and `fp32` is not.
+  void compare(size_t layer, const PaddedBatch& batch, std::span<const double> int8,
+               std::span<const float> fp32) {
+    const int64_t hidden = folder_.model.hidden;
+    const SpecialTokens& special = folder_.tokenizer.special();
+    const bool is_tagged = folder_.tag_head && layer + 1 == layers_.size();
+    std::vector<float> int8_words;
+    std::vector<float> fp32_words;
+    for (int64_t i = 0; i < std::ssize(batch.tokens); ++i) {
+      if (i % batch.seq_len >= batch.lengths[i / batch.seq_len]) continue;
+      const auto got = int8.subspan(i * hidden, hidden);
+      const auto wanted = fp32.first(hidden);
+      fp32 = fp32.subspan(hidden);
+      drifts_[layer].add_token(got, wanted);
+      if (is_tagged && batch.tokens[i] != special.start && batch.tokens[i] != special.separator) {
+        int8_words.insert(int8_words.end(), got.begin(), got.end());
+        fp32_words.insert(fp32_words.end(), wanted.begin(), wanted.end());
       }
     }
+    if (is_tagged) count_tags(*folder_.tag_head, int8_words, fp32_words, tags_);
   }
 
-  void add_agreement(const std::vector<Step>& steps, const std::vector<reports::Run>& runs) {
-    auto layer = layers_.begin();
-    for (size_t i = 0; i < steps.size(); ++i) {
-      if (i > 0 && steps[i].group != steps[i - 1].group) ++layer;
-      layer->name = steps[i].group;
-      if (i >= runs.size()) continue;  // the chain stopped early
-      for (const reports::OutputResult& output : runs[i].outputs) {
-        layer->judged += output.judged;
-        layer->wrong += output.wrong;
-        layer->worst_share = std::max(layer->worst_share, output.worst_share);
-      }
-    }
-  }
-
-  const reference::BertModel& model_;
-  Encoder encoder_;
-  const ModelRequest& request_;
-  Device& device_;
+  const BertFolder& folder_;
+  std::unique_ptr<Int8Encoder> encoder_;
   std::vector<reports::LayerResult> layers_;
   std::vector<Drift> drifts_;
+  reports::TagAgreement tags_;
 };
 
 // A snapshot in Hugging Face's cache is .../models--OWNER--NAME/snapshots/COMMIT.
@@ -185,24 +134,93 @@ std::string model_name(const std::filesystem::path& folder) {
                                             : path.filename().string();
 }
 
-void add_model_notes(const BertFolder& folder, const TokenizedText& text,
-                     std::vector<std::string>& notes) {
-  if (folder.model.epsilon != 1e-12) {
+TokenizedText read_text(const std::filesystem::path& file, const BertFolder& folder,
+                        std::vector<std::string>& notes) {
+  TokenizedText text = read_sentences(file, folder);
+  const auto note = [&](int64_t count, const std::string& what) {
+    if (count > 0) notes.push_back(fmt::format("{}: {}.", file.filename().string(), what));
+  };
+  note(text.blank_lines, "left out " + counted(text.blank_lines, "blank line"));
+  note(text.split_lines,
+       fmt::format("split {} into sentences of at most {}, the model's limit",
+                   counted(text.split_lines, "long line"), counted(folder.longest, "token")));
+  note(text.unknown_tokens,
+       fmt::format("read {} as the unknown token", counted(text.unknown_tokens, "word")));
+  return text;
+}
+
+// Lines are the same if their tokens are.
+void note_shared_lines(const TokenizedText& calibration, const TokenizedText& evaluation,
+                       std::vector<std::string>& notes) {
+  std::set<std::vector<int32_t>> seen;
+  for (const BertSentence& sentence : calibration.sentences) seen.insert(sentence.tokens);
+  std::set<int64_t> lines;
+  for (size_t i = 0; i < evaluation.sentences.size(); ++i) {
+    if (seen.contains(evaluation.sentences[i].tokens)) lines.insert(evaluation.lines[i]);
+  }
+  if (lines.empty()) return;
+  notes.push_back(fmt::format(
+      "The calibration text holds {} of the evaluation text, from its line {}, so new text may "
+      "fare worse than this run shows.",
+      counted(std::ssize(lines), "line"), *lines.begin()));
+}
+
+std::filesystem::path calibration_text_of(const ModelFlags& flags) {
+  return flags.calibration_text.empty() ? default_calibration_text()
+                                        : std::filesystem::path(flags.calibration_text);
+}
+
+std::filesystem::path evaluation_text_of(const ModelFlags& flags) {
+  return flags.text.empty() ? default_evaluation_text() : std::filesystem::path(flags.text);
+}
+
+void say(const ModelRequest& request, const std::string& line) {
+  if (request.progress) request.progress(line);
+}
+
+Calibration calibration_for(const ModelRequest& request, const BertFolder& folder,
+                            const TokenizedText& evaluation, std::vector<std::string>& notes) {
+  const ModelFlags& flags = request.flags;
+  if (!flags.load_calibration.empty())
+    return load_calibration(flags.load_calibration, folder.model);
+  const std::filesystem::path file = calibration_text_of(flags);
+  const TokenizedText text = read_text(file, folder, notes);
+  note_shared_lines(text, evaluation, notes);
+  say(request, fmt::format("calibrating in fp32 on {}", counted(text.tokens, "token")));
+  Calibration calibration = calibrate(folder.model, text.sentences, file.filename().string());
+  if (!flags.save_calibration.empty()) save_calibration(flags.save_calibration, calibration);
+  return calibration;
+}
+
+std::unique_ptr<Int8Encoder> encoder_for(const ModelFlags& flags, const EncoderSetup& setup,
+                                         Sentences sentences, std::vector<std::string>& notes) {
+  if (!flags.call_sequence) return make_fused_encoder(setup);
+  if (setup.folder.model.epsilon != 1e-12) {
     notes.push_back(fmt::format(
         "The model's layer norms have epsilon {}, and the API's 1e-12. The drift includes this.",
-        folder.model.epsilon));
+        setup.folder.model.epsilon));
   }
-  if (text.blank_lines > 0) {
-    notes.push_back(fmt::format("Left out {}.", counted(text.blank_lines, "blank line")));
+  const bool has_pairs = std::ranges::any_of(
+      sentences, [](const BertSentence& sentence) { return !sentence.segments.empty(); });
+  return make_call_sequence(setup, has_pairs ? 2 : 1);
+}
+
+void require_fused_encoder(const Library& library) {
+  if (library.find("cuinferExtCreateEncoder") != nullptr) return;
+  throw UsageError(fmt::format(
+      "{} has no cuinferExtCreateEncoder: the fused encoder is an extension of open-cuinfer's. "
+      "Add --call-sequence to run the model through the calls of ixinfer.h",
+      printable(library.path())));
+}
+
+void require_head_for_minimums(const ModelFlags& flags, const BertFolder& folder) {
+  if (flags.min_tags + flags.min_entities > 0 && !folder.tag_head) {
+    throw UsageError(
+        "a minimum on tags needs a model whose architecture is BertForTokenClassification");
   }
-  if (text.split_lines > 0) {
-    notes.push_back(fmt::format("Split {} into sentences of at most {}, the model's limit.",
-                                counted(text.split_lines, "long line"),
-                                counted(folder.longest, "token")));
-  }
-  if (text.unknown_tokens > 0) {
-    notes.push_back(
-        fmt::format("Read {} as the unknown token.", counted(text.unknown_tokens, "word")));
+  if (flags.min_entities > 0 && !folder.tag_head->outside) {
+    throw UsageError(
+        R"(--min-entity-agreement needs a model with the tag "O", for what is no entity)");
   }
 }
 
@@ -221,34 +239,35 @@ void require_forced_to_have_run(const std::string& forced, const reports::Result
 }  // namespace
 
 void run_model(const ModelRequest& request, Device& device, reports::Results& results) {
-  const auto say = [&](const std::string& line) {
-    if (request.progress) request.progress(line);
-  };
-  const BertFolder folder = read_bert_folder(request.folder);
+  const ModelFlags& flags = request.flags;
+  if (!flags.call_sequence) require_fused_encoder(device.library());
+  const BertFolder folder = read_bert_folder(flags.folder);
+  require_head_for_minimums(flags, folder);
   const reference::BertModel& model = folder.model;
-  const auto text_file = request.text.empty() ? config_folder() / kDefaultModelText : request.text;
-  TokenizedText text = read_sentences(text_file, folder.tokenizer, folder.longest);
-  add_model_notes(folder, text, results.notes);
+  TokenizedText text = read_text(evaluation_text_of(flags), folder, results.notes);
+  const Calibration calibration = calibration_for(request, folder, text, results.notes);
   reports::ModelResult summary{
-      .name = model_name(request.folder),
+      .name = model_name(flags.folder),
       .description = fmt::format("{}, width {}, {}, feed-forward width {}, stored as {}",
                                  counted(std::ssize(model.layers), "layer"), model.hidden,
                                  counted(model.heads, "head"), model.features, folder.stored_types),
-      .text = fmt::format("{}, used both to calibrate (largest magnitudes) and to measure drift",
-                          text_file.filename().string()),
+      .encoder = flags.call_sequence ? "call sequence" : "fused encoder",
+      .calibration = fmt::format("{} of {}", counted(calibration.tokens, "token"),
+                                 printable(calibration.text)),
+      .text = evaluation_text_of(flags).filename().string(),
       .sentences = std::ssize(text.sentences),
-      .tokens = text.tokens};
+      .tokens = text.tokens,
+      .min_cosine = flags.min_cosine,
+      .min_tags = flags.min_tags,
+      .min_entities = flags.min_entities};
 
-  say(fmt::format("calibrating {} in fp32 on {}", summary.name, counted(text.tokens, "token")));
-  std::vector<SentenceBatch> batches = make_batches(text.sentences);
-  Encoder encoder = quantize_model(model, calibrate_model(model, batches, text.tokens));
-  encoder.pad_id = folder.tokenizer.special().padding;
-
-  ModelRun run(model, std::move(encoder), request, device);
+  const std::vector<Sentences> batches = make_batches(text.sentences);
+  ModelRun run(folder, encoder_for(flags, {folder, calibration, device, request.implementation},
+                                   text.sentences, results.notes));
   for (size_t i = 0; i < batches.size(); ++i) {
-    SentenceBatch& batch = batches[i];
-    say(fmt::format("int8 batch {} of {}: {} of up to {} tokens", i + 1, batches.size(),
-                    counted(std::ssize(batch.sentences), "sentence"), batch.seq_len()));
+    const Sentences batch = batches[i];
+    say(request, fmt::format("int8 batch {} of {}: {} of up to {} tokens", i + 1, batches.size(),
+                             counted(std::ssize(batch), "sentence"), batch.front().size()));
     try {
       results.cases.push_back(run.run(batch));
     } catch (const DeviceLost& lost) {
@@ -258,18 +277,21 @@ void run_model(const ModelRequest& request, Device& device, reports::Results& re
     }
     reports::CaseResult& result = results.cases.back();
     result.id = fmt::format("model {} part={} batch={} seq_len={}", summary.name, i + 1,
-                            batch.sentences.size(), batch.seq_len());
+                            batch.size(), batch.front().size());
     result.label = summary.name;
+    result.reproduce = request.reproduce;
   }
   require_forced_to_have_run(request.implementation, results);
-  summary.layers = run.layers();
+  run.report(summary);
   results.model = std::move(summary);
 }
 
-std::vector<std::string> model_files(const std::filesystem::path& folder) {
-  std::vector<std::string> files;
+std::vector<std::string> model_inputs(const ModelFlags& flags) {
+  if (flags.folder.empty()) return {};
+  std::vector<std::string> files = {calibration_text_of(flags), evaluation_text_of(flags),
+                                    flags.load_calibration};
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+  for (std::filesystem::directory_iterator entry(flags.folder, error), end; entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     if (name == "config.json" || name == "tokenizer_config.json" || name == "vocab.txt" ||
@@ -283,7 +305,8 @@ std::vector<std::string> model_files(const std::filesystem::path& folder) {
 std::string model_table(const reports::ModelResult& model) {
   constexpr std::string_view kRow = "{:<12}{:>14}{:>12}{:>13}{:>15}{:>14}{:>16}\n";
   std::string table =
-      fmt::format("{}: {}\n{} of {} from {}\n\n", model.name, model.description,
+      fmt::format("{}: {}\nThe {}, calibrated on {}\n{} in {} of {}\n\n", model.name,
+                  model.description, model.encoder, model.calibration,
                   counted(model.tokens, "token"), counted(model.sentences, "sentence"), model.text);
   table += fmt::format("{:>51}{:>45}\n", "agreement with the int8 reference",
                        "drift from the fp32 model");

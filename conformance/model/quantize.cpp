@@ -54,20 +54,33 @@ EncoderNorm quantize_norm(const reference::BertNorm& norm) {
   return {stored_as_halves(norm.scale), stored_as_halves(norm.bias)};
 }
 
+// [segments, vocabulary, hidden]
+std::vector<float> embeddings_in_segments(const reference::BertModel& model, int64_t segments) {
+  std::vector<float> sums;
+  sums.reserve(segments * model.token_embeddings.size());
+  for (int64_t segment = 0; segment < segments; ++segment) {
+    for (size_t i = 0; i < model.token_embeddings.size(); ++i) {
+      sums.push_back(model.token_embeddings[i] +
+                     model.segment_embeddings.at(segment * model.hidden + i % model.hidden));
+    }
+  }
+  return sums;
+}
+
 }  // namespace
 
 Encoder quantize_model(const reference::BertModel& model,
-                       std::span<const reference::BertRanges> ranges) {
-  const float embedding_range = usable_range(largest_magnitude(model.token_embeddings));
-  Encoder encoder{
-      .hidden = model.hidden,
-      .heads = model.heads,
-      .features = model.features,
-      .vocabulary = std::ssize(model.token_embeddings) / model.hidden,
-      .embedding_range = embedding_range,
-      .token_embeddings = stored_as(Type::i8, model.token_embeddings, 127.0 / embedding_range),
-      .position_embeddings = stored_as_halves(model.position_embeddings),
-      .embedding_norm = quantize_norm(model.embedding_norm)};
+                       std::span<const reference::BertRanges> ranges, int64_t segments) {
+  const std::vector<float> embeddings = embeddings_in_segments(model, segments);
+  const float embedding_range = usable_range(largest_magnitude(embeddings));
+  Encoder encoder{.hidden = model.hidden,
+                  .heads = model.heads,
+                  .features = model.features,
+                  .vocabulary = std::ssize(embeddings) / model.hidden,
+                  .embedding_range = embedding_range,
+                  .token_embeddings = stored_as(Type::i8, embeddings, 127.0 / embedding_range),
+                  .position_embeddings = stored_as_halves(model.position_embeddings),
+                  .embedding_norm = quantize_norm(model.embedding_norm)};
   for (size_t i = 0; i < model.layers.size(); ++i) {
     const reference::BertLayer& layer = model.layers[i];
     reference::BertRanges usable = ranges[i];

@@ -33,7 +33,7 @@ file(GLOB suite_sources CONFIGURE_DEPENDS ../suite/*.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "/select\\.cpp$")
 add_executable(fuzz_readers fuzz_target.cpp reading.cpp ${suite_sources}
   ../core/npy.cpp ../core/op.cpp ../core/params.cpp ../core/text.cpp ../model/input_file.cpp
-  ../model/safetensors.cpp ${PROJECT_SOURCE_DIR}/reports/results_reader.cpp samples.cpp)
+  ../model/calibration_file.cpp ../model/safetensors.cpp ${PROJECT_SOURCE_DIR}/reports/results_reader.cpp samples.cpp)
 target_link_libraries(fuzz_readers PRIVATE cuinfer_harness nlohmann_json::nlohmann_json)
 target_compile_options(fuzz_readers PRIVATE -O1)
 target_compile_definitions(fuzz_readers PRIVATE _GLIBCXX_ASSERTIONS)

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <ctime>
 #include <fstream>
 
@@ -9,6 +10,7 @@
 
 #include "conformance/core/fill.h"
 #include "conformance/core/text.h"
+#include "conformance/model/calibration_file.h"
 #include "conformance/model/safetensors.h"
 #include "conformance/readers/reading.h"
 #include "conformance/suite/limits.h"
@@ -225,6 +227,20 @@ TEST_F(Readers, ResultsReadBackAsTheyWereWritten) {
                                    &reports::CaseResult::reproduce))
         << "seed " << seed;
   }
+}
+
+TEST_F(Readers, AnyFiniteFloatInACalibrationKeepsItsBits) {
+  Calibration written = parse_calibration(sample_file(Format::calibration), "sample");
+  std::vector<float>& shifts = written.layers.at(0).products[kQkvProduct].bias_shifts;
+  Random random(1);
+  while (shifts.size() < 20000) {
+    const auto value = std::bit_cast<float>(static_cast<uint32_t>(random.bits()));
+    if (std::isfinite(value)) shifts.push_back(value);
+  }
+  const Calibration read = parse_calibration(calibration_json(written), "written");
+  EXPECT_TRUE(std::ranges::equal(
+      std::as_bytes(std::span(shifts)),
+      std::as_bytes(std::span(read.layers.at(0).products[kQkvProduct].bias_shifts))));
 }
 
 TEST_F(Readers, WeightsReadBackAsTheyWereWritten) {

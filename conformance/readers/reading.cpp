@@ -1,10 +1,12 @@
 #include "conformance/readers/reading.h"
 
+#include <cmath>
 #include <stdexcept>
 
 #include "conformance/core/errors.h"
 #include "conformance/core/npy.h"
 #include "conformance/core/text.h"
+#include "conformance/model/calibration_file.h"
 #include "conformance/model/safetensors.h"
 #include "conformance/suite/case_list.h"
 #include "conformance/suite/known_failures.h"
@@ -77,6 +79,20 @@ void check_npy_file(std::string_view bytes) {
   array.read(0, values);
 }
 
+void check_calibration_file(const std::string& file, std::string_view bytes) {
+  const Calibration calibration = parse_calibration(std::string(bytes), file);
+  for (const LayerCalibration& layer : calibration.layers) {
+    for (const ProductCalibration& product : layer.products) {
+      for (const float step : product.steps) {
+        insist(step > 0 && std::isfinite(step), "a step is positive and finite");
+      }
+    }
+  }
+  const std::string written = calibration_json(calibration);
+  insist(read_again([&] { return parse_calibration(written, file); }) == calibration,
+         "a calibration reads back", written);
+}
+
 }  // namespace
 
 bool check_reading(Format format, const std::string& file, std::string_view bytes) {
@@ -86,6 +102,7 @@ bool check_reading(Format format, const std::string& file, std::string_view byte
     if (format == Format::results) check_results_file(file, bytes);
     if (format == Format::safetensors) check_safetensors_file(file, bytes);
     if (format == Format::npy) check_npy_file(bytes);
+    if (format == Format::calibration) check_calibration_file(file, bytes);
     return true;
   } catch (const UsageError& error) {
     const std::string_view complaint = error.what();
@@ -94,7 +111,8 @@ bool check_reading(Format format, const std::string& file, std::string_view byte
     // The .npy parser is given no name.
     insist(format == Format::npy || complaint.starts_with(file), "a complaint names the file",
            complaint);
-    if (format == Format::suite || format == Format::known_failures) {
+    if (format == Format::suite || format == Format::known_failures ||
+        format == Format::calibration) {
       insist(complaint.starts_with(file + ": line "), "a complaint names the line", complaint);
     }
     return false;

@@ -11,10 +11,11 @@
 
 namespace cuinfer::harness {
 
-enum class Format { suite, known_failures, results, safetensors, npy };
+enum class Format { suite, known_failures, results, safetensors, npy, calibration };
 
-inline constexpr std::array kFormats = {Format::suite, Format::known_failures, Format::results,
-                                        Format::safetensors, Format::npy};
+inline constexpr std::array kFormats = {Format::suite,   Format::known_failures,
+                                        Format::results, Format::safetensors,
+                                        Format::npy,     Format::calibration};
 
 // Reads `file`, which holds `bytes`, and returns whether the reader took it. Throws logic_error if
 // a complaint is unfit to show, or if what was read is not what writing it out and reading it again

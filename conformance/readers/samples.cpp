@@ -29,6 +29,15 @@ constexpr std::string_view kSampleKnownFailures = R"({"format_version": 1, "know
   {"case": "layer_norm tokens=1 hidden=8 inputs='a b'", "reason": "r", "backend": "emulated"}]}
 )";
 
+constexpr std::string_view kSampleCalibration = R"({"format_version": 1,
+"model_fingerprint": "0123456789abcdef", "text": "caf\u00e9.txt", "tokens": 12, "layers": [
+ {"feature_zero": -108, "ranges": {"input": 1, "qkv": 2.5, "heads": 3, "logits": 4e1,
+   "probabilities": 1, "context": 0, "projection": 6, "middle": 7, "up": 8, "gelu": 9, "down": 10},
+  "qkv": {"steps": [0.25, 1e-40], "bias_shifts": [0, -0.0, 3.4e38]},
+  "projection": {"steps": [0.1], "bias_shifts": [-0.001]},
+  "up": {"steps": [2], "bias_shifts": []}, "down": {"steps": [], "bias_shifts": [1]}}]}
+)";
+
 constexpr const char* kSampleHeader = R"({"__metadata__": {"format": "pt"},
 "a": {"dtype": "F32", "shape": [2, 2], "data_offsets": [0, 16]},
 "b": {"dtype": "BF16", "shape": [], "data_offsets": [16, 18]},
@@ -139,6 +148,8 @@ std::string sample_file(Format format) {
       return safetensors_file(kSampleHeader, std::string(18, '<'));
     case Format::npy:
       return sample_npy();
+    case Format::calibration:
+      return std::string(kSampleCalibration);
   }
   return {};
 }

@@ -7,6 +7,7 @@
 
 #include "conformance/core/common_params.h"
 #include "conformance/core/text.h"
+#include "conformance/model/calibration_file.h"
 #include "conformance/suite/group.h"
 #include "reports/fields.h"
 #include "reports/files.h"
@@ -163,6 +164,40 @@ Schema known_failures_schema() {
                         {{"known_failures", list_of(entry)}}, {"known_failures"});
 }
 
+Schema with(Schema schema, const Schema& more) {
+  schema.update(more);
+  return schema;
+}
+
+Schema complete_object(const Schema& properties) {
+  std::vector<std::string> keys;
+  for (const auto& member : properties.items()) keys.push_back(member.key());
+  return closed_object(properties, keys);
+}
+
+Schema calibration_schema() {
+  Schema ranges;
+  for (const char* key : kRangeKeys) ranges[key] = with(typed("number"), {{"minimum", 0}});
+  Schema layer = {{"feature_zero", with(typed("integer", "The code of a GELU of 0"),
+                                        {{"minimum", -128}, {"maximum", 127}})},
+                  {"ranges", with(complete_object(ranges),
+                                  {{"description", "Largest magnitudes, for --call-sequence"}})}};
+  for (const char* key : kProductKeys) layer[key] = defined("product");
+  Schema schema = typed_document(
+      "A calibration of open-cuinfer's --save-calibration",
+      {{"model_fingerprint",
+        with(typed("string", "Of the model's weights"), {{"pattern", "^[0-9a-f]{16}$"}})},
+       {"text", typed("string", "The name of the calibration text")},
+       {"tokens", with(typed("integer", "In that text"), {{"minimum", 1}})},
+       {"layers", list_of(complete_object(layer))}},
+      {"model_fingerprint", "text", "tokens", "layers"});
+  schema["definitions"]["product"] = complete_object(
+      {{"steps", list_of(with(typed("number", "What one code of an input stands for"),
+                              {{"exclusiveMinimum", 0}}))},
+       {"bias_shifts", list_of(typed("number", "Added to an output's bias"))}});
+  return schema;
+}
+
 // Other keys are allowed, as the reader passes over them.
 class FieldLister {
  public:
@@ -250,6 +285,7 @@ void write_schemas(const std::string& folder) {
   };
   write("suite", suite_schema());
   write("known_failures", known_failures_schema());
+  write("calibration", calibration_schema());
   write("results", results_schema());
 }
 

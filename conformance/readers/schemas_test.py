@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import struct
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ WRITE_SCHEMAS, CONFORMANCE, REPORT = map(os.path.abspath, sys.argv[1:])
 ROOT = Path(__file__).resolve().parents[2]
 SCHEMAS = ROOT / "configs/schemas"
 NORM = "layer_norm tokens=4 hidden=16"
+MODEL = ("--backend=emulated", "--model", ".", "--text", "text")
 Json = dict[str, Any]
 
 
@@ -45,6 +47,32 @@ def suite_of(more: Json, **values: object) -> Json:
     return {"$schema": "suite.schema.json", "format_version": 1, "cases": [group]}
 
 
+def write_model(folder: Path) -> None:
+    """A BERT of one layer in which every size is 4."""
+    sizes = ("hidden_size", "intermediate_size", "vocab_size", "max_position_embeddings")
+    config = dict.fromkeys((*sizes, "type_vocab_size"), 4)
+    config |= {"num_attention_heads": 1, "num_hidden_layers": 1}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n")
+    (folder / "text").write_text("word")
+    tables = ("word", "position", "token_type")
+    shapes = {f"embeddings.{table}_embeddings.weight": [4, 4] for table in tables}
+    owners = [f"attention.self.{part}" for part in ("query", "key", "value")]
+    owners += ["attention.output.dense", "intermediate.dense", "output.dense"]
+    owners += ["attention.output.LayerNorm", "output.LayerNorm"]
+    for owner in ("embeddings.LayerNorm", *(f"encoder.layer.0.{name}" for name in owners)):
+        shapes[f"{owner}.weight"] = [4] if owner.endswith("Norm") else [4, 4]
+        shapes[f"{owner}.bias"] = [4]
+    header: Json = {}
+    end = 0
+    for name, shape in shapes.items():
+        begin, end = end, end + 4 * 4 ** len(shape)
+        header[name] = {"dtype": "F32", "shape": shape, "data_offsets": [begin, end]}
+    text = json.dumps(header).encode()
+    data = b"".join(struct.pack("<f", index % 7 / 4 - 0.75) for index in range(end // 4))
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
 class SchemasTest(unittest.TestCase):
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
@@ -60,6 +88,7 @@ class SchemasTest(unittest.TestCase):
             "suite": [CONFORMANCE, "--list", "--suite"],
             "known_failures": [CONFORMANCE, "--backend=emulated", "--case", NORM, "--expect"],
             "results": [REPORT],
+            "calibration": [CONFORMANCE, *MODEL, "--load-calibration"],
         }[kind]
         (self.folder / "file.json").write_text(json.dumps(document))
         with self.subTest(document=document):
@@ -129,6 +158,26 @@ class SchemasTest(unittest.TestCase):
         for entry in (good, *bad):
             document = {"$schema": "", "format_version": 1, "known_failures": [entry]}
             self.agree("known_failures", document, valid=entry is good)
+
+    def test_calibrations(self) -> None:
+        write_model(self.folder)
+        self.assertEqual(self.run_program(CONFORMANCE, *MODEL, "--save-calibration", "out.json"), 0)
+        good = load(self.folder / "out.json") | {"$schema": "calibration.schema.json"}
+        self.agree("calibration", good, valid=True)
+        layer = good["layers"][0]
+        slips: list[Json] = [
+            {"format_version": 2},
+            {"model_fingerprint": "abc"},
+            {"tokens": 0},
+            {"steps": []},
+            {"layers": [layer | {"feature_zero": 128}]},
+            {"layers": [layer | {"ranges": {}}]},
+            {"layers": [layer | {"ranges": layer["ranges"] | {"gelu": -1}}]},
+            {"layers": [layer | {"up": layer["up"] | {"steps": [1, 1, 1, 0]}}]},
+            {"layers": [layer | {"up": layer["up"] | {"bias_shifts": [0, 0, 0, "0"]}}]},
+        ]
+        for bad in slips:
+            self.agree("calibration", good | bad, valid=False)
 
     def test_results(self) -> None:
         flags = ["--backend=emulated", "--case", NORM, "--out", "out.json"]

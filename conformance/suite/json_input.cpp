@@ -1,6 +1,7 @@
 #include "conformance/suite/json_input.h"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include <fmt/format.h>
@@ -20,7 +21,12 @@ constexpr int kInputFormatVersion = 1;
 }  // namespace
 
 JsonInput JsonInput::open(const std::string& path, std::vector<std::string> keys) {
-  JsonInput root(std::make_shared<JsonText>(path, reports::read_file(path, kLargestInputFile)), 0);
+  return parse(reports::read_file(path, kLargestInputFile), path, std::move(keys));
+}
+
+JsonInput JsonInput::parse(std::string text, const std::string& path,
+                           std::vector<std::string> keys) {
+  JsonInput root(std::make_shared<JsonText>(path, std::move(text)), 0);
   // A later version may have keys that this one lacks, and a missing version may be misspelt.
   const std::optional<JsonInput> version = root.find("format_version");
   if (version && version->positive_integer() != kInputFormatVersion) {
@@ -112,12 +118,32 @@ std::string JsonInput::text() const {
   return json_->scalar(index_);
 }
 
+int64_t JsonInput::integer_of(const char* shape) const {
+  require(json_->kind(index_) == JsonKind::number, shape);
+  return std::get<int64_t>(blame([&] { return parse_value(integer("it", {}, ""), scalar()); }));
+}
+
 int64_t JsonInput::positive_integer() const {
   constexpr const char* kShape = "a positive integer";
-  require(json_->kind(index_) == JsonKind::number, kShape);
-  const Value number = blame([&] { return parse_value(integer("it", {}, ""), scalar()); });
-  require(std::get<int64_t>(number) > 0, kShape);
-  return std::get<int64_t>(number);
+  const int64_t number = integer_of(kShape);
+  require(number > 0, kShape);
+  return number;
+}
+
+int64_t JsonInput::integer_within(int64_t least, int64_t most) const {
+  const std::string shape = fmt::format("an integer from {} to {}", least, most);
+  const int64_t number = integer_of(shape.c_str());
+  require(number >= least && number <= most, shape.c_str());
+  return number;
+}
+
+float JsonInput::real() const {
+  require(json_->kind(index_) == JsonKind::number, "a number");
+  const std::string digits = scalar();
+  float number = 0;
+  const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  require(parsed.ec == std::errc(), "a number that fp32 can hold");
+  return number;
 }
 
 std::string JsonInput::scalar() const {

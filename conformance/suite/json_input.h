@@ -21,6 +21,8 @@ class JsonInput {
  public:
   // Reads an object with "format_version": 1, which may also have "$schema" and these keys.
   static JsonInput open(const std::string& path, std::vector<std::string> keys);
+  // The same, for `text` that came from `path`.
+  static JsonInput parse(std::string text, const std::string& path, std::vector<std::string> keys);
 
   // Any other key is an error, of which `advise` may say more.
   void allow_keys(const std::vector<std::string>& keys,
@@ -36,6 +38,8 @@ class JsonInput {
 
   std::string text() const;
   int64_t positive_integer() const;
+  int64_t integer_within(int64_t least, int64_t most) const;
+  float real() const;          // finite
   std::string scalar() const;  // a string, number or boolean, as a case would spell it
   // The index of this word among the choices for `name`.
   size_t choice(const std::string& name, const std::vector<std::string>& choices) const;
@@ -57,6 +61,7 @@ class JsonInput {
       : json_(std::move(json)), index_(index) {}
 
   std::vector<JsonText::Index> keys() const;
+  int64_t integer_of(const char* shape) const;
   void require(bool holds, const char* shape) const;
 
   std::shared_ptr<const JsonText> json_;

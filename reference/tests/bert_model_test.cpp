@@ -26,7 +26,7 @@ BertModel two_token_model() {
 }
 
 TEST(BertModel, MatchesAWorkedExample) {
-  const std::vector<int32_t> sentences[] = {{0, 1}};
+  const BertSentence sentences[] = {{.tokens = {0, 1}}};
   const BertTrace trace = run_bert(two_token_model(), sentences);
   EXPECT_EQ(trace.states.at(0), (std::vector<float>{1, -1, -1, 1}));
   const BertRanges& range = trace.ranges.at(0);
@@ -41,7 +41,7 @@ TEST(BertModel, MatchesAWorkedExample) {
 }
 
 TEST(BertModel, FollowsEpsilonAndTheFormOfGelu) {
-  const std::vector<int32_t> sentences[] = {{0}};
+  const BertSentence sentences[] = {{.tokens = {0}}};
   BertModel model = two_token_model();
   model.tanh_gelu = true;
   EXPECT_NEAR(run_bert(model, sentences).ranges[0].gelu, 1.9545977, 1e-6);
@@ -50,10 +50,38 @@ TEST(BertModel, FollowsEpsilonAndTheFormOfGelu) {
 }
 
 TEST(BertModel, SentencesDoNotAttendToEachOther) {
-  const std::vector<int32_t> sentences[] = {{0}, {1}};
+  const BertSentence sentences[] = {{.tokens = {0}}, {.tokens = {1}}};
   const BertRanges range = run_bert(two_token_model(), sentences).ranges.at(0);
   EXPECT_EQ(range.probabilities, 1);
   EXPECT_NEAR(range.context, 1, 1e-6);
+}
+
+TEST(BertModel, AddsEachTokensSegment) {
+  BertModel model = two_token_model();
+  model.segment_embeddings = {0, 5, 9, 0};
+  const BertSentence sentences[] = {{.tokens = {0, 1}, .segments = {0, 1}}, {.tokens = {0}}};
+  // The sums are (3, 5), (9, 3) and (3, 5).
+  EXPECT_EQ(run_bert(model, sentences).states[0], (std::vector<float>{-1, 1, 1, -1, -1, 1}));
+}
+
+TEST(BertModel, ShowsTheSumsBeforeEachNorm) {
+  const BertSentence sentences[] = {{.tokens = {0}}};
+  std::vector<float> seen;
+  run_bert(two_token_model(), sentences, [&](size_t /*layer*/, const BertActivations& layer) {
+    for (const auto tensor : {layer.input.values, layer.input.inverse_deviations, layer.context,
+                              layer.middle.values, layer.features, layer.output.values}) {
+      seen.insert(seen.end(), tensor.begin(), tensor.end());
+    }
+  });
+  const std::vector<double> expected = {3, 0, 1 / 1.5, 1, -1, 2, -2, 1.9544997, 1, 0.9544997};
+  ASSERT_EQ(seen.size(), expected.size());
+  for (size_t i = 0; i < seen.size(); ++i) EXPECT_NEAR(seen[i], expected[i], 1e-6) << i;
+}
+
+TEST(BertModel, AHeadScoresEachToken) {
+  const BertDense head{{1, 0, 0, 1, 1, 1}, {0, 10, 20}};
+  EXPECT_EQ(run_head(head, std::vector<float>{1, 2, 3, 4}),
+            (std::vector<float>{1, 12, 23, 3, 14, 27}));
 }
 
 }  // namespace

@@ -90,6 +90,7 @@ function completeCase(result, run, failing) {
 
 function completeModel(model) {
   complete(model, {description: '', text: '', sentences: 0, tokens: 0, layers: []});
+  if (model.tags) complete(model.tags, {tokens: 0, same: 0, entities: 0, same_entities: 0});
   for (const layer of model.layers) {
     complete(layer, {
       judged: 0, wrong: 0, worst_share: 0, mean_cosine: 0, worst_cosine: 0, relative_error: 0,

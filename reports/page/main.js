@@ -31,7 +31,7 @@ const sections = [
          'its samples and command.'},
   {id: 'model', name: 'Model', title: 'Real model', blocks: modelBlocks,
    lead: 'Agreement says that the library computes int8 correctly, and decides the verdict. ' +
-         'Drift is what int8 itself costs this model.'},
+         'Drift is what int8 itself costs this model, and fails a run only below a given minimum.'},
   {id: 'cases', name: 'Cases', title: 'All cases', blocks: caseBlocks},
 ].map(section => ({...section, content: section.blocks().filter(Boolean)}))
  .filter(section => section.content.length > 0);

@@ -28,13 +28,20 @@ function layerTable(run) {
   ], run.model.layers);
 }
 
+function tagFacts(tags) {
+  const share = (same, all) => all > 0 && `${count(same)} of ${count(all)}, ${(100 * same / all).toFixed(2)}%`;
+  return [["Tokens with fp32's tag", share(tags.same, tags.tokens)],
+          ["Of fp32's entities", share(tags.same_entities, tags.entities)]];
+}
+
 function modelBlocks() {
   return runs.filter(run => run.model).map(run => {
-    const {description, text, sentences, tokens, layers} = run.model;
+    const {description, encoder, calibration, text, sentences, tokens, layers, tags} = run.model;
     return h(
         'div.card', runHeading(run),
-        facts([['Model', description], ['Text', text],
-               ['Size', `${counted(sentences, 'sentence')}, ${counted(tokens, 'token')}`]]),
+        facts([['Model', description], ['Run by', encoder], ['Calibration', calibration], ['Text', text],
+               ['Size', `${counted(sentences, 'sentence')}, ${counted(tokens, 'token')}`],
+               ...(tags ? tagFacts(tags) : [])]),
         layers.length > 0 && [driftCharts(layers), layerTable(run)]);
   });
 }

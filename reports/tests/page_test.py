@@ -137,6 +137,15 @@ class PageTest(OnPage):
         heights = self.page.each("#model circle", "node => node.cy.baseVal.value")[:6]
         self.assertEqual(heights, sorted(set(heights), reverse=True))
 
+    def test_a_model_shows_its_tags_and_a_missed_minimum(self) -> None:
+        run = samples.model()
+        tags = {"tokens": 400, "same": 399, "entities": 50, "same_entities": 49}
+        run["model"] |= {"tags": tags, "min_entities": 0.99}
+        self.show(run)
+        self.assertIn("399 of 400, 99.75%", self.page.texts("#model")[0])
+        self.assertIn("49 of 50, 98.00%", self.page.texts("#model")[0])
+        self.assertIn("98.00%, which misses the minimum of 0.99.", self.page.texts("body")[0])
+
     def test_text_stays_text(self) -> None:
         self.show(samples.with_markup_everywhere())
         self.page.click("#timing .timed summary")

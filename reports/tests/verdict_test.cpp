@@ -92,6 +92,31 @@ TEST(Verdict, JudgesAModelByAgreementAndNotByDrift) {
   EXPECT_EQ(verdict_of(results).counts, "1 of 2 layers in agreement with the int8 reference");
 }
 
+TEST(Verdict, HoldsAModelToTheMinimumsThatItWasGiven) {
+  Results results = with_states({});
+  results.model = {
+      .name = "tiny",
+      .layers = {{.name = "1", .judged = 9, .mean_cosine = 0.99}},
+      .tags = TagAgreement{.tokens = 200, .same = 198, .entities = 100, .same_entities = 97},
+      .min_cosine = 0.99,
+      .min_tags = 0.99,
+      .min_entities = 0.97};
+  EXPECT_EQ(exit_code_of(results), 0);
+  EXPECT_PRED2(holds, summary_text(results), "198 of 200 tokens: 99.00%, which meets the minimum");
+  EXPECT_TRUE(verdict_of(results).caveats.empty());
+  for (const auto minimum :
+       {&ModelResult::min_cosine, &ModelResult::min_tags, &ModelResult::min_entities}) {
+    Results stricter = results;
+    (*stricter.model).*minimum += 0.001;
+    EXPECT_EQ(exit_code_of(stricter), 1);
+    EXPECT_PRED2(holds, summary_text(stricter), "which misses the minimum");
+  }
+  // What was not measured meets no minimum.
+  results.model->layers[0].mean_cosine = NAN;
+  results.model->tags = TagAgreement{.tokens = 200, .same = 200};
+  EXPECT_EQ(verdict_of(results).failures, 2);
+}
+
 Results mutated(bool second_is_caught) {
   Results results = with_states({State::passed, State::passed, State::passed});
   results.faults = {{"gemm", "no_bias", "The bias is skipped"}, {"gemm", "short_sum"}};

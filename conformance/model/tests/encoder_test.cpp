@@ -1,4 +1,4 @@
-// Encoders on the emulator: synthetic ones, and a model folder from end to end.
+// The call sequence on the emulator, with synthetic weights and with a model's.
 #include <algorithm>
 #include <cmath>
 
@@ -6,9 +6,7 @@
 
 #include "conformance/core/errors.h"
 #include "conformance/core/open_backend.h"
-#include "conformance/model/drift.h"
 #include "conformance/model/folder.h"
-#include "conformance/model/model.h"
 #include "conformance/model/quantize.h"
 #include "conformance/model/tests/tiny_model.h"
 
@@ -24,14 +22,6 @@ Chain synthetic(const std::string& arguments) {
 
 class EncoderTest : public testing::Test {
  protected:
-  reports::Results run(const TinyModel& tiny, std::string_view text, const char* forced = "") {
-    reports::Results results;
-    run_model(
-        {.folder = tiny.write(), .text = tiny.write_file("text", text), .implementation = forced},
-        *device_, results);
-    return results;
-  }
-
   Backend backend_{{.name = "emulated"}};
   std::unique_ptr<Device> device_ = backend_.make_device();
 };
@@ -85,10 +75,10 @@ TEST_F(EncoderTest, SyntheticTensorsUseTheirCodesAtDepth) {
 TEST_F(EncoderTest, EveryFormComputesTheFp32Model) {
   const TinyModel tiny;
   const reference::BertModel model = read_bert_folder(tiny.write()).model;
-  const std::vector<int32_t> sentences[] = {{2, 5, 6, 12, 8, 3}};
+  const reference::BertSentence sentences[] = {{.tokens = {2, 5, 6, 12, 8, 3}}};
   const std::vector<int32_t> padded{2, 5, 6, 12, 8, 3, 0, 0};
   const reference::BertTrace trace = reference::run_bert(model, sentences);
-  const Encoder encoder = quantize_model(model, trace.ranges);
+  const Encoder encoder = quantize_model(model, trace.ranges, 1);
   const auto tokens = [&](uint64_t, std::span<std::byte> bytes) {
     std::ranges::copy(std::as_bytes(std::span(padded)), bytes.begin());
   };
@@ -107,75 +97,6 @@ TEST_F(EncoderTest, EveryFormComputesTheFp32Model) {
       ASSERT_NEAR(got, trace.states.back()[i], 0.1) << "form " << form << ", element " << i;
     }
   }
-}
-
-TEST_F(EncoderTest, ReportsAgreementAndDriftForEachLayer) {
-  TinyModel tiny;
-  tiny.config["layer_norm_eps"] = "1e-6";
-  const reports::Results results =
-      run(tiny, "The cat sat on the mat.\n\nA dog ran on a mat\ncats\nThe zebra sat.\n");
-  ASSERT_EQ(results.cases.size(), 3U);  // of 9 and 8 tokens, of 6, and of 4
-  for (const reports::CaseResult& batch : results.cases) {
-    EXPECT_EQ(batch.state, State::passed) << batch.message;
-  }
-  EXPECT_EQ(results.notes.size(), 3U);  // epsilon, the blank line and the zebra
-  EXPECT_EQ(results.model->tokens, 27);
-  ASSERT_EQ(results.model->layers.size(), 3U);
-  for (const reports::LayerResult& layer : results.model->layers) {
-    EXPECT_GT(layer.judged, 27 * 32) << layer.name;
-    EXPECT_EQ(layer.wrong, 0) << layer.name;
-    EXPECT_GT(layer.relative_error, 0.001) << layer.name;
-    EXPECT_LT(layer.relative_error, 0.04) << layer.name;
-    EXPECT_NE(model_table(*results.model).find(layer.name), std::string::npos);
-  }
-}
-
-TEST_F(EncoderTest, BadDriftIsReportedAndFailsNothing) {
-  TinyModel tiny;
-  // One huge weight, on a feature that is never active, rounds all the others to zero.
-  tiny.tensors["encoder.layer.1.intermediate.dense.bias"].values[0] = -64;
-  tiny.tensors["encoder.layer.1.output.dense.weight"].values[0] = 4096;
-  const reports::Results results = run(tiny, "The cat sat on the mat.");
-  EXPECT_EQ(results.cases.at(0).state, State::passed);
-  EXPECT_LT(results.model->layers.at(1).relative_error, 0.04);
-  EXPECT_GT(results.model->layers.at(2).relative_error, 0.2);
-}
-
-TEST_F(EncoderTest, TakesZeroWeightsButNoValueBeyondFp16) {
-  TinyModel tiny;
-  std::ranges::fill(tiny.tensors["encoder.layer.0.output.dense.weight"].values, 0);
-  EXPECT_LT(run(tiny, "The cat sat.").model->layers.at(2).relative_error, 0.04);
-  tiny.tensors["encoder.layer.0.output.dense.bias"].values[0] = 1e6;
-  EXPECT_THROW(run(tiny, "The cat sat."), UsageError);
-}
-
-TEST_F(EncoderTest, AForcedImplementationThatNeverRunsIsNoPass) {
-  const TinyModel tiny;
-  EXPECT_EQ(run(tiny, "The cat sat.", "gemm_mma_128x128").cases.at(0).state, State::passed);
-  EXPECT_THROW(run(tiny, "The cat sat.", "gemm_fp32"), UsageError);
-}
-
-TEST(ModelFiles, AreThoseThatARunReads) {
-  const TinyModel tiny;
-  const std::filesystem::path& folder = tiny.write();
-  const std::filesystem::path earlier_results = tiny.write_file("results.json", "");
-  const std::vector<std::string> files = model_files(folder);
-  for (const char* name : {"config.json", "vocab.txt", "model.safetensors"}) {
-    EXPECT_EQ(std::ranges::count(files, (folder / name).string()), 1) << name;
-  }
-  EXPECT_EQ(std::ranges::count(files, earlier_results.string()), 0);
-  EXPECT_TRUE(model_files("").empty());
-}
-
-TEST(Drift, IsCosineByTokenAndErrorOverAll) {
-  Drift drift;
-  drift.add_token(std::vector<double>{3, 4}, std::vector<float>{3, 4});
-  drift.add_token(std::vector<double>{0, 5}, std::vector<float>{5, 0});
-  reports::LayerResult layer;
-  drift.report(layer);
-  EXPECT_EQ(layer.mean_cosine, 0.5);
-  EXPECT_EQ(layer.worst_cosine, 0);
-  EXPECT_EQ(layer.relative_error, 1);
 }
 
 }  // namespace

@@ -29,11 +29,11 @@ void expect_refusal(const TinyModel& tiny, const std::string& words) {
 }
 
 std::vector<float> output_of(const TinyModel& tiny, int shards = 1) {
-  const Ids sentences[] = {{2, 5, 6, 8, 3}};
+  const reference::BertSentence sentences[] = {{.tokens = {2, 5, 6, 8, 3}}};
   return reference::run_bert(read_bert_folder(tiny.write(shards)).model, sentences).states.back();
 }
 
-TEST(Folder, StacksQueryKeyAndValueAndAddsSegmentZero) {
+TEST(Folder, StacksQueryKeyAndValueAndKeepsSegmentsApart) {
   TinyModel tiny;
   const BertFolder folder = read_bert_folder(tiny.write());
   EXPECT_EQ(folder.longest, 10);
@@ -41,8 +41,27 @@ TEST(Folder, StacksQueryKeyAndValueAndAddsSegmentZero) {
   EXPECT_EQ(folder.model.layers.at(1).qkv.weight.at(2 * 32 * 32 + 5),
             tiny.tensors["encoder.layer.1.attention.self.value.weight"].values[5]);
   EXPECT_EQ(folder.model.token_embeddings.at(3 * 32 + 7),
-            tiny.tensors["embeddings.word_embeddings.weight"].values[3 * 32 + 7] +
-                tiny.tensors["embeddings.token_type_embeddings.weight"].values[7]);
+            tiny.tensors["embeddings.word_embeddings.weight"].values[3 * 32 + 7]);
+  EXPECT_EQ(folder.model.segment_embeddings.at(32 + 7),
+            tiny.tensors["embeddings.token_type_embeddings.weight"].values[32 + 7]);
+}
+
+TEST(Folder, ReadsTheHeadOfATokenClassifierAlone) {
+  TinyModel tiny;
+  tiny.add_tag_head();
+  const TagHead head = read_bert_folder(tiny.write()).tag_head.value();
+  EXPECT_EQ(head.outside, 1);
+  EXPECT_EQ(head.dense.weight.at(40), tiny.tensors["classifier.weight"].values[40]);
+  tiny.config["id2label"] = R"({"0": "NOUN", "1": "VERB", "2": "OTHER"})";
+  EXPECT_FALSE(read_bert_folder(tiny.write()).tag_head.value().outside);
+  tiny.config["id2label"] = R"({"0": "B", "1": "O", "7": "I"})";
+  tiny.write();
+  expect_refusal(tiny, "a string for each number from 0");
+  tiny.config["id2label"] = R"({"0": "B", "1": "O"})";
+  tiny.write();
+  expect_refusal(tiny, "is [3, 32], but config.json makes it [2, 32]");
+  tiny.config["architectures"] = R"(["BertForSequenceClassification"])";
+  EXPECT_FALSE(read_bert_folder(tiny.write()).tag_head);
 }
 
 TEST(Folder, EveryTypeAndShardingGivesTheSameModel) {
@@ -204,14 +223,44 @@ TEST(Tokenizer, KnowsSpecialTokensInTextButNotPadding) {
   EXPECT_EQ(pieces_of("un[MASK] [SEP]un [PAD]"), "un [MASK] [SEP] un [ pad ] ");
 }
 
-TEST(Text, HandlesMarksLineEndsBlankAndLongLines) {
+using Sentences = std::vector<reference::BertSentence>;
+
+TokenizedText text_of(const TinyModel& tiny, std::string_view contents, int64_t longest) {
+  BertFolder folder = read_bert_folder(tiny.write());
+  folder.longest = longest;
+  return read_sentences(tiny.write_file("text", contents), folder);
+}
+
+TEST(Text, ATabBetweenWordsMakesAPair) {
   TinyModel tiny;
-  const TokenizedText text = read_sentences(
-      tiny.write_file("text", "\xEF\xBB\xBFthe cats\r\n\r\n \t\nzebra\rthe dog sat on the mat ."),
-      Tokenizer(tiny.vocabulary, {}), 6);
+  EXPECT_EQ(text_of(tiny, "the cat\tsat\ton\n\tcat\t\n\tcat\tdog", 10).sentences,
+            (Sentences{{{2, 5, 6, 3, 8, 10, 3}, {0, 0, 0, 0, 1, 1, 1}},
+                       {{2, 6, 3}, {}},
+                       {{2, 6, 3, 7, 3}, {0, 0, 0, 1, 1}}}));
+  EXPECT_EQ(text_of(tiny, "the cat sat on\tthe mat .", 5).sentences,
+            (Sentences{{{2, 5, 6, 8, 3}, {}},
+                       {{2, 10, 3, 5, 3}, {0, 0, 0, 1, 1}},
+                       {{2, 11, 13, 3}, {0, 1, 1, 1}}}));
+  tiny.config["type_vocab_size"] = "1";
+  tiny.tensors["embeddings.token_type_embeddings.weight"] = {{1, 32}, std::vector<double>(32)};
+  EXPECT_EQ(text_of(tiny, "cat\tdog", 10).sentences, (Sentences{{{2, 6, 3, 7, 3}, {}}}));
+}
+
+TEST(Text, IsPaddedToItsLongestSentence) {
+  const PaddedBatch batch = pad_sentences(Sentences{{{1, 2}, {}}, {{5, 6, 7}, {0, 1, 1}}}, 9);
+  EXPECT_EQ(batch.seq_len, 3);
+  EXPECT_EQ(batch.tokens, (Ids{1, 2, 9, 5, 6, 7}));
+  EXPECT_EQ(batch.segments, (Ids{0, 0, 0, 0, 1, 1}));
+  EXPECT_EQ(batch.lengths, (Ids{2, 3}));
+}
+
+TEST(Text, HandlesMarksLineEndsBlankAndLongLines) {
+  const TokenizedText text =
+      text_of(TinyModel(), "\xEF\xBB\xBFthe cats\r\n\r\n \t\nzebra\rthe dog sat on the mat .", 6);
   EXPECT_EQ(
       text.sentences,
-      (std::vector<Ids>{{2, 5, 6, 12, 3}, {2, 1, 3}, {2, 5, 7, 8, 10, 3}, {2, 5, 11, 13, 3}}));
+      (Sentences{{{2, 5, 6, 12, 3}}, {{2, 1, 3}}, {{2, 5, 7, 8, 10, 3}}, {{2, 5, 11, 13, 3}}}));
+  EXPECT_EQ(text.lines, (std::vector<int64_t>{1, 4, 5, 5}));
   EXPECT_EQ(text.tokens, 19);
   EXPECT_EQ(text.blank_lines, 2);
   EXPECT_EQ(text.split_lines, 1);
@@ -220,16 +269,15 @@ TEST(Text, HandlesMarksLineEndsBlankAndLongLines) {
 
 TEST(Text, RefusesOtherEncodingsAndEmptyFiles) {
   const TinyModel tiny;
-  const Tokenizer tokenizer(tiny.vocabulary, {});
+  const BertFolder folder = read_bert_folder(tiny.write());
   const std::string cases[][2] = {{"the\ncaf\xE9\n", "line 2 is not UTF-8"},
                                   {"\xFF\xFEt", "is UTF-16"},
                                   {"", "holds no text"},
                                   {"\n \n", "holds no text"}};
   for (const auto& test : cases) {
-    expect_refusal([&] { read_sentences(tiny.write_file("text", test[0]), tokenizer, 6); },
-                   test[1]);
+    expect_refusal([&] { read_sentences(tiny.write_file("text", test[0]), folder); }, test[1]);
   }
-  expect_refusal([&] { read_sentences(tiny.folder(), tokenizer, 6); }, "is a folder");
+  expect_refusal([&] { read_sentences(tiny.folder(), folder); }, "is a folder");
 }
 
 }  // namespace

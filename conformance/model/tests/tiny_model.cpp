@@ -73,6 +73,47 @@ TinyModel::~TinyModel() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
+void TinyModel::plant_outliers() {
+  const auto enlarge = [&](const std::string& writer, const std::string& reader, int64_t channel) {
+    constexpr double kFactor = 256;
+    tensors[writer + ".bias"].values[channel] *= kFactor;
+    for (int64_t k = 0; k < kHidden; ++k) {
+      tensors[writer + ".weight"].values[channel * kHidden + k] *= kFactor;
+      Tensor& weights = tensors[reader + ".weight"];
+      weights.values[k * weights.shape[1] + channel] /= kFactor;
+    }
+  };
+  for (const std::string layer : {"encoder.layer.0.", "encoder.layer.1."}) {
+    enlarge(layer + "attention.self.value", layer + "attention.output.dense", 5);
+    enlarge(layer + "intermediate.dense", layer + "output.dense", 7);
+  }
+}
+
+void TinyModel::add_tag_head() {
+  config["architectures"] = R"(["BertForTokenClassification"])";
+  config["id2label"] = R"({"0": "B", "1": "O", "2": "I"})";
+  tensors["classifier.bias"] = {{3}, {0, -3.5, 0}};  // so that O is not every word's tag
+  Tensor& weights = tensors["classifier.weight"] = {{3, kHidden}, {}};
+  Random random(2);
+  for (int64_t i = 0; i < 3 * kHidden; ++i) {
+    weights.values.push_back(static_cast<double>(random.integer(-8, 8)) / 8);
+  }
+}
+
+std::filesystem::path TinyModel::write_text(const std::string& name, int lines,
+                                            uint64_t seed) const {
+  constexpr const char* kWords[] = {"a", "the", "cat", "dog", "sat", "ran", "on", "mat", "."};
+  Random random(seed);
+  std::string text;
+  for (int line = 0; line < lines; ++line) {
+    for (int64_t left = random.integer(5, 7); left > 0; --left) {
+      text += kWords[random.bits() % std::size(kWords)];
+      text += left == 1 ? '\n' : left == 4 && line % 3 == 0 ? '\t' : ' ';
+    }
+  }
+  return write_file(name, text);
+}
+
 std::filesystem::path TinyModel::write_file(const std::string& name,
                                             std::string_view contents) const {
   std::ofstream(folder_ / name, std::ios::binary) << contents;

@@ -27,6 +27,14 @@ class TinyModel {
   const std::filesystem::path& write(int shards = 1) const;
   std::filesystem::path write_file(const std::string& name, std::string_view contents) const;
 
+  // In each layer, makes a value channel and a feature hundreds of times larger, and the weights
+  // that read them smaller by as much. Trained models have such channels.
+  void plant_outliers();
+  // Makes it a BertForTokenClassification with the tags B, O and I.
+  void add_tag_head();
+  // Writes a text of random sentences and pairs, which the seed decides.
+  std::filesystem::path write_text(const std::string& name, int lines, uint64_t seed) const;
+
   std::map<std::string, std::string> config;  // values are JSON
   std::string vocabulary;
   std::map<std::string, Tensor> tensors;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -32,8 +33,9 @@ struct BertModel {
   int64_t features = 0;  // the feed-forward width
   double epsilon = 1e-12;
   bool tanh_gelu = false;                  // else the erf form
-  std::vector<float> token_embeddings;     // [vocabulary, hidden], with segment 0's vector added
+  std::vector<float> token_embeddings;     // [vocabulary, hidden]
   std::vector<float> position_embeddings;  // [positions, hidden]
+  std::vector<float> segment_embeddings;   // [segments, hidden]; may be empty
   BertNorm embedding_norm;
   std::vector<BertLayer> layers;
 };
@@ -53,6 +55,7 @@ struct BertRanges {
   float down = 0;
 
   void include(const BertRanges& other);
+  bool operator==(const BertRanges&) const = default;
 };
 
 inline constexpr float BertRanges::* kBertRanges[] = {
@@ -67,7 +70,40 @@ struct BertTrace {
   std::vector<BertRanges> ranges;  // of each layer
 };
 
-// Sentences are not empty or padded, and their ids and lengths fit the embedding tables.
-BertTrace run_bert(const BertModel& model, std::span<const std::vector<int32_t>> sentences);
+struct BertSentence {
+  std::vector<int32_t> tokens;
+  std::vector<int32_t> segments;  // one for each token, or none if all are 0
+
+  int64_t size() const { return std::ssize(tokens); }
+  int32_t segment(int64_t position) const { return segments.empty() ? 0 : segments[position]; }
+  bool operator==(const BertSentence&) const = default;
+};
+
+// What a layer norm takes.
+struct BertSums {
+  std::span<const float> values;              // [tokens, hidden]
+  std::span<const float> inverse_deviations;  // [tokens]
+};
+
+// Inside one layer. Each tensor has a row for each token, sentence after sentence.
+struct BertActivations {
+  BertSums input;
+  std::span<const float> qkv;
+  std::span<const float> context;
+  BertSums middle;
+  std::span<const float> features;  // after GELU
+  BertSums output;
+  BertRanges ranges;
+};
+
+// The activations are valid during the call.
+using BertObserver = std::function<void(size_t layer, const BertActivations&)>;
+
+// Sentences are not empty or padded, and their ids, segments and lengths fit the embedding tables.
+BertTrace run_bert(const BertModel& model, std::span<const BertSentence> sentences,
+                   const BertObserver& observe = {});
+
+// A task's head on [tokens, hidden] states: [tokens, out].
+std::vector<float> run_head(const BertDense& head, std::span<const float> states);
 
 }  // namespace cuinfer::reference

@@ -1,0 +1,1 @@
+target_link_libraries(model_test PRIVATE Eigen3::Eigen)
