@@ -139,7 +139,8 @@ struct Sm90Kernel {
       const Sm90Tile tile = order.tile(index, rank());
       const int first_j = tile.first_j + first_row + warp % 4 * kWarpRows;
       results.prepare(tile, first_j);
-      Sums sums;
+      // Left unset, the sums would count as live throughout, and write() could not reuse them.
+      Sums sums = {};
       if (kInTurns && index != first_tile()) NamedBarrier::sync(2 * kWarpgroupSize, group);
       const int last_stage = start_products(sums, shared, cursor, first_row);
       if (kInTurns && index + tile_step() < tiles) {
