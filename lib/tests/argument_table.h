@@ -9,6 +9,7 @@
 // Then come further bad calls, each of which must be blamed on its first name. MAX is INT_MAX.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct ObjectType {
 struct ArgumentTable {
   std::vector<Row> rows;
   std::vector<ObjectType> objects;
+  // For a pointer type whose struct points on: builds a valid one in an argument's array.
+  std::map<std::string, void (*)(char* array)> builders;
 
   void add(const std::vector<Row>& more) { rows.insert(rows.end(), more.begin(), more.end()); }
   void add_objects(const std::vector<ObjectType>& more) {
@@ -46,6 +49,7 @@ void add_attention_arguments(ArgumentTable& table);
 void add_bert_arguments(ArgumentTable& table);
 void add_convolution_arguments(ArgumentTable& table);
 void add_core_arguments(ArgumentTable& table);
+void add_encoder_arguments(ArgumentTable& table);
 void add_gemm_arguments(ArgumentTable& table);
 void add_layout_arguments(ArgumentTable& table);
 void add_normalization_arguments(ArgumentTable& table);
@@ -57,8 +61,8 @@ inline const ArgumentTable& argument_table() {
     ArgumentTable all;
     for (const auto add :
          {add_attention_arguments, add_bert_arguments, add_convolution_arguments,
-          add_core_arguments, add_gemm_arguments, add_layout_arguments, add_normalization_arguments,
-          add_pointwise_arguments, add_pooling_arguments})
+          add_core_arguments, add_encoder_arguments, add_gemm_arguments, add_layout_arguments,
+          add_normalization_arguments, add_pointwise_arguments, add_pooling_arguments})
       add(all);
     return all;
   }();

@@ -37,6 +37,7 @@ FMHA_UNSEEN = {"bias", "hidden_score", "no_mask_desc", "spoil", "unread"}
 AMAXES = {"q_amax", "k_amax", "v_amax", "p_amax", "o_amax"}
 TOKEN_STRIDES = {"q_stride", "k_stride", "v_stride"}
 PAGED_UNSEEN = {"length", "lengths", "pages", "spare_pages", "unused"}
+ENCODER_SEEN = {"layers", "hidden", "heads", "features", "batch", "seq_len", "lengths", "segments"}
 
 CONVOLUTIONS = {"conv", "conv_transpose", "im2col"}
 # Ways to make the same convolution, which a trace does not tell apart.
@@ -191,7 +192,15 @@ def fmha_call(settings: Settings) -> Settings:
     return {key: value for key, value in call.items() if key not in left_out}
 
 
+def encoder_call(settings: Settings) -> Settings:
+    """The sizes of the fused encoder and the arrays that it is given. The rest is data."""
+    call = {key: value for key, value in settings.items() if key in ENCODER_SEEN}
+    return call | {"lengths": "ragged"} if "lengths" in call else call
+
+
 def normalized(op: str, settings: Settings) -> Settings:
+    if op == "fused_encoder":
+        return encoder_call(settings)
     if "fmha" in op:
         return fmha_call(settings)
     if op.startswith("paged_attention"):

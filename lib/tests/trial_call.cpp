@@ -17,8 +17,7 @@
 namespace cuinfer::test {
 namespace {
 
-constexpr size_t kArrayBytes = 4096;
-constexpr size_t kMostParameters = 64;
+constexpr size_t kMostParameters = 64;  // the large array follows theirs
 
 // Positive as any type, and another for each argument, so that a copy from one to another shows.
 int32_t pattern_of(size_t index) { return 0x01010101 * static_cast<int32_t>(0x30 + index); }
@@ -81,6 +80,10 @@ class Arguments {
     std::vector<std::string> all;
     for (size_t i = 0; i < list.size(); ++i) {
       const ObjectType* type = object_type(parameters_[i].type);
+      if (list[i] == argument_of(large_array())) {
+        all.emplace_back(large_array(), kLargeArrayBytes);
+        continue;
+      }
       all.push_back(type ? call_on(list[i], type->get, {}) : std::string(array(i), kArrayBytes));
     }
     return all;
@@ -90,6 +93,17 @@ class Arguments {
 
  private:
   char* array(size_t index) const { return memory_ + index * kArrayBytes; }
+  char* large_array() const { return library_.memory() + kMostParameters * kArrayBytes; }
+
+  // The function's last parameter takes the object.
+  Argument create(const ObjectType& type) const {
+    const size_t count = declared_functions().at(type.create).parameters.size();
+    std::string memory(count * kArrayBytes, '\0');
+    const Arguments arguments(library_, type.create, {}, memory.data());
+    if (call(library_, type.create, arguments.list) != 0)
+      throw std::runtime_error(std::string(type.create) + " failed");
+    return *reinterpret_cast<Argument*>(arguments.array(count - 1));
+  }
 
   Argument make(const Parameter& parameter, const std::string& value, char* array) const {
     using Kind = Parameter::Kind;
@@ -102,11 +116,16 @@ class Arguments {
     }
     if (value == "null" || parameter.type == "cudaStream_t") return 0;
     if (const ObjectType* type = object_type(parameter.type)) {
-      Argument object = 0;
-      if (call(library_, type->create, {argument_of(&object)}) != 0)
-        throw std::runtime_error(std::string(type->create) + " failed");
+      const Argument object = create(*type);
       if (type->set && value != "unset") call_on(object, type->set, settings_of(*type, value));
       return object;
+    }
+    if (value == "large") {
+      return argument_of(std::memset(large_array(), pattern_of(list.size()), kLargeArrayBytes));
+    }
+    if (argument_table().builders.contains(parameter.type)) {
+      argument_table().builders.at(parameter.type)(array);
+      return argument_of(array);
     }
     const bool is_text = parameter.type == "char*";
     std::istringstream numbers(is_text ? "" : value);
@@ -154,7 +173,7 @@ std::string last_message(const Library& library) {
 Library::Library(const std::string& path, bool on_gpu)
     : library_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)), on_gpu_(on_gpu) {
   if (library_ == nullptr) throw std::runtime_error(dlerror());
-  constexpr size_t kBytes = kMostParameters * kArrayBytes;
+  constexpr size_t kBytes = kMostParameters * kArrayBytes + kLargeArrayBytes;
   if (!on_gpu) {
     memory_ = new char[kBytes]();
   } else if (cudaMallocManaged(&memory_, kBytes) != cudaSuccess) {
@@ -195,7 +214,7 @@ Outcome trial_call(const Library& library, const std::string& function, const Va
   Outcome outcome = {.status = call(library, function, arguments.list)};
   if (last_message(library) != earlier) outcome.message = last_message(library);
   library.wait();
-  if (function.starts_with("cuinferDestroy")) return outcome;
+  if (function.find("Destroy") != std::string::npos) return outcome;
 
   const std::vector<std::string> after = arguments.states();
   for (size_t i = 0; i < after.size(); ++i) {

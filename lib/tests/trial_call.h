@@ -8,6 +8,9 @@
 
 namespace cuinfer::test {
 
+inline constexpr size_t kArrayBytes = 4096;
+inline constexpr size_t kLargeArrayBytes = 1 << 20;
+
 // A loaded build. Its arrays are managed memory on a GPU, which serves host arguments too.
 class Library {
  public:
@@ -28,8 +31,9 @@ class Library {
 
 // Values by parameter or field. Left out, a number is 1, a flag false, an enum 0, an array full of
 // positive values, and a handle or descriptor valid. Besides a number, or numbers as in "0,1",
-// whose last fills the rest of an array with int32, a value can be "null", the text of a `const
-// char*`, or for a descriptor "unset" or arguments of its setter, as in "dataType:0,c:4".
+// whose last fills the rest of an array with int32, a value can be "null", "large" for the one
+// array of kLargeArrayBytes, the text of a `const char*`, or for a descriptor "unset" or arguments
+// of its setter, as in "dataType:0,c:4".
 using Values = std::map<std::string, std::string>;
 
 struct Outcome {
