@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a BERT encoder in PyTorch fp16, as a peer of the int8 call sequence.
+"""Times a BERT encoder in PyTorch fp16, as a peer of the int8 encoders.
 
     torch_encoder.py 32,128,12,12,768,3072 ...
 

@@ -29,6 +29,17 @@ TEST_F(ProgramTest, OnTheEmulatorEveryQuickCaseIsTimedAndChecked) {
   }
 }
 
+TEST_F(ProgramTest, TheFusedEncoderIsJudgedByItsStagesAndHasNoReferenceToTime) {
+  const std::string flags = "--suite fused_encoder --samples 2 ";
+  ASSERT_EQ(perf(flags + "--backend emulated"), 0) << log_;
+  const reports::CaseResult result = results().cases.at(0);
+  // One sequence of three in the embeddings and the layer, and all three in the hidden states.
+  EXPECT_EQ(result.rows_checked * 9, result.rows * 5);
+  EXPECT_EQ(result.runs.at(0).outputs.back().name, "layer1_input_moments");
+  EXPECT_EQ(perf(flags), 2) << log_;
+  expect_text(log_, {"nothing to time"});
+}
+
 TEST_F(ProgramTest, AWrongOutputIsExitOne) {
   EXPECT_EQ(perf(gelu_ + "--backend emulated --library '" IDLE_LIBRARY "'"), 1) << log_;
   expect_text(log_, {"failed", "wrong", "reproduce:"});
@@ -80,8 +91,9 @@ TEST(PerfSuite, TimesEveryOpThatItsConformanceSuiteChecks) {
 TEST(PerfSuite, TheHeadlineCasesKeepTheirLabels) {
   const harness::Selection selection = harness::select_cases(
       {.suite = "bert_int8", .filters = {"headline"}}, harness::Tier::full, harness::Purpose::time);
-  // Two kinds of four products at four sizes, two attentions, eleven functions and three encoders.
-  EXPECT_EQ(selection.cases.size(), 32 + 2 + 11 + 3);
+  // Two kinds of four products at four sizes, two attentions, eleven functions, three encoders as
+  // calls and six fused ones.
+  EXPECT_EQ(selection.cases.size(), 32 + 2 + 11 + 3 + 6);
 }
 
 }  // namespace

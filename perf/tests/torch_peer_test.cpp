@@ -51,6 +51,16 @@ class TorchPeerTest : public testing::Test {
   std::unique_ptr<Peer> peer_ = make_torch_encoder_peer({.device_index = 1, .rounds = 6});
 };
 
+TEST_F(TorchPeerTest, TakesTheFusedEncoderAndSaysThatItKeepsThePadding) {
+  const harness::Case full = add("fused_encoder batch=32 seq_len=128");
+  const harness::Case ragged = add("fused_encoder batch=32 seq_len=128 lengths=ragged");
+  run_with_python("echo time 32,128,12,12,768,3072 1775.5 cudnn_attention");
+  EXPECT_EQ(peer_->timed_ahead(full, false)->microseconds, 1775.5);
+  EXPECT_EQ(peer_->timed_ahead(ragged, false)->microseconds, 1775.5);
+  EXPECT_EQ(peer_->remark_on(full), "");
+  expect_text(peer_->remark_on(ragged), {"at its padded size"});
+}
+
 TEST_F(TorchPeerTest, ReadsTimesAndFailuresBetweenWarnings) {
   run_with_python(R"(
     test -f "$2" && shift 2 || exit 9

@@ -32,9 +32,11 @@ void draw_fused_encoder(Drawing& d) {
   d.sometimes("mean", {"0", "-1", "1"});
   d.sometimes("embeddings", {"0.01", "1", "100"});
   d.sometimes("scores", {"0.1", "20"});
-  d.sometimes("judged_sequences", {"1", "2", "3"});
+  // A sample of such sequences could be all padding.
   const bool is_sparse = lengths != "full" && lengths != "whole" && lengths != "ragged";
-  d.dull_if(is_sparse || bad_id != "none" || hidden < 8 || features < 8 || batch * seq_len < 4);
+  d.set("judged_sequences", is_sparse ? "all" : d.one_of({"auto", "auto", "1", "2", "3"}));
+  d.dull_if(lengths == "empty" || (is_sparse && seq_len < 3) || bad_id != "none" || hidden < 8 ||
+            features < 8 || batch * seq_len < 4);
 }
 
 bool allows_fused_encoder(const Args& args) {
