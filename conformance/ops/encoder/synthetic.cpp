@@ -203,7 +203,10 @@ class ModelMaker {
     layer.up = {weights.up.array, bias(weights.up, -0.3, 0.3), state_steps()};
     layer.attentionNorm = norm();
     const double positive_codes = std::max(127.0 - layer.featureZero, 32.0);
-    layer.down = add_branch(weights.down, steps_for(weights.up.spread, 1, positive_codes));
+    // A finer step would leave no codes for GELU's negative values.
+    Channels features = weights.up.spread;
+    for (double& spread : features) spread = std::max(spread, 0.4);
+    layer.down = add_branch(weights.down, steps_for(features, 0.2, positive_codes));
     steps = state_steps();
     layer.outputNorm = norm();
     arrays_->layers.push_back(layer);
