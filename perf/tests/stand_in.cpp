@@ -13,6 +13,8 @@
 #include <tuple>
 #include <type_traits>
 
+#include <ixinfer/ext_encoder.h>
+
 #include "perf/tests/delay.h"
 
 namespace {
