@@ -102,8 +102,8 @@ class StagedEncoder : public testing::Test {
       state = store(encoder.out(layer, store(Type::i8, encoder.features(layer, middle)), middle));
     }
     const Values got = encoder.hidden_states(state);
-    std::vector<int32_t> sentence;
-    for (const Token& token : tokens_) sentence.push_back(token.id);
+    BertSentence sentence;
+    for (const Token& token : tokens_) sentence.tokens.push_back(token.id);
     const std::vector<float> wanted = run_bert(bert_, {&sentence, 1}).states.back();
     double error = 0;
     double size = 0;
