@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "reports/junit.h"
 #include "reports/tests/samples.h"
 
