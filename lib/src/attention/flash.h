@@ -47,6 +47,7 @@ struct FlashProblem {
   // For f16 with a positive scale and no bias alone: the output is int8, rounded to nearest-even
   // and saturated.
   bool gives_codes = false;
+  bool backwards = false;  // a wish that the last sequences be taken first
 
   CUINFER_HOST_DEVICE Type output_type() const { return gives_codes ? Type::i8 : type; }
   CUINFER_HOST_DEVICE bool is_packed() const { return query_offsets != nullptr; }

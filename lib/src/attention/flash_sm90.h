@@ -5,7 +5,7 @@
 
 namespace cuinfer {
 
-constexpr int kSm90Queries = 128;  // in a tile
+constexpr int kSm90Queries = 128;  // in the smallest tile
 constexpr int kSm90WidestHead = 256;
 
 template <Type kType>

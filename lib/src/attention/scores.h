@@ -50,15 +50,11 @@ struct HiddenKeys {
     return keys;
   }
 
-  CUINFER_DEVICE bool any() const {
-    uint32_t bits = 0;
-#pragma unroll
-    for (int word = 0; word < kWords; ++word) bits |= words[word];
-    return bits != 0;
-  }
-
   CUINFER_DEVICE void hide(float (&scores)[kKeys / 8][4]) const {
-    if (!any()) return;
+    uint32_t any = 0;
+#pragma unroll
+    for (int word = 0; word < kWords; ++word) any |= words[word];
+    if (any == 0) return;
 #pragma unroll
     for (int word = 0; word < kWords; ++word) {
       if (words[word] == 0) continue;

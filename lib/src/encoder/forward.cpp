@@ -19,7 +19,8 @@ struct WorkspaceLayout {
   size_t bytes = 0;
   size_t sums;
   size_t codes;
-  size_t parts[2];  // a product reads one set while it writes the other
+  size_t parts;
+  size_t normalizers;
   size_t context;
   size_t wide;  // qkv, and then the features
   size_t offsets;
@@ -32,7 +33,8 @@ struct WorkspaceLayout {
     };
     sums = take(rows * pitch * size_of(Type::f16));
     codes = take(rows * pitch);
-    for (size_t& set : parts) set = take(rows * pitch / kGroupColumns * 2 * sizeof(float));
+    parts = take(rows * pitch / kGroupColumns * 2 * sizeof(float));
+    normalizers = take(rows * 2 * sizeof(float));
     context = take(rows * pitch);
     wide = take(rows * greatest(padded_width(3 * encoder.hidden) * size_of(Type::f16),
                                 padded_width(encoder.features)));
@@ -58,77 +60,75 @@ class Forward {
     void* start = call.workspace;
     size_t room = layout.bytes + kAlignment;
     auto* memory = static_cast<int8_t*>(std::align(kAlignment, layout.bytes, start, room));
-    const auto state = [&](size_t parts) {
-      return EncoderState{memory + layout.sums,
-                          memory + layout.codes,
-                          reinterpret_cast<float*>(memory + parts),
-                          pitch_,
-                          1.0F / static_cast<float>(encoder_.hidden),
-                          encoder_.epsilon};
-    };
-    input_ = state(layout.parts[0]);
-    middle_ = state(layout.parts[1]);
+    state_ = {memory + layout.sums,
+              memory + layout.codes,
+              reinterpret_cast<float*>(memory + layout.parts),
+              reinterpret_cast<float*>(memory + layout.normalizers),
+              pitch_,
+              1.0F / static_cast<float>(encoder_.hidden),
+              encoder_.epsilon};
     context_ = memory + layout.context;
     wide_ = memory + layout.wide;
     if (call.lengths) offsets_ = reinterpret_cast<int*>(memory + layout.offsets);
   }
 
-  void run() const {
+  void run() {
     const EncoderTables& tables = encoder_.tables;
     if (offsets_) find_offsets(call_.lengths, call_.batch, call_.length, offsets_, stream_);
-    embed_tokens({rows(), call_.tokens, call_.segments, tables, input_}, stream_);
+    embed_tokens({rows(), call_.tokens, call_.segments, tables, state_}, stream_);
     const auto layers = static_cast<int>(encoder_.layers.size());
     for (int index = 0; index < layers; ++index) {
       run_layer(index, index + 1 < layers ? &encoder_.layers[index + 1].qkv : nullptr);
     }
     copy_out(layers, CUINFER_EXT_ENCODER_INPUT_SUMS, CUINFER_EXT_ENCODER_INPUT_MOMENTS);
-    write_hidden_states(input_, tables.last_scale, tables.last_bias,
+    write_hidden_states(state_, tables.last_scale, tables.last_bias,
                         {call_.hidden_states, rows(), 0, call_.batch, encoder_.hidden}, stream_);
   }
 
  private:
   TokenRows rows() const { return {call_.batch, call_.length, offsets_}; }
 
-  void run_layer(int index, const PackedProduct* upcoming) const {
+  void run_layer(int index, const PackedProduct* upcoming) {
     const PackedLayer& layer = encoder_.layers[index];
-    multiply(layer.qkv, input_.codes, {.before = input_, .output = wide_}, &layer.projection);
+    multiply(layer.qkv, state_.codes, &layer.projection);
     attend();
     copy_out(index, CUINFER_EXT_ENCODER_INPUT_SUMS, CUINFER_EXT_ENCODER_CONTEXT);
-    multiply(layer.projection, context_, {.before = input_, .after = middle_}, &layer.up);
-    multiply(layer.up, middle_.codes,
-             {.before = middle_,
-              .output = wide_,
-              .feature_zero = static_cast<float>(layer.feature_zero)},
-             &layer.down);
+    multiply(layer.projection, context_, &layer.up);
+    multiply(layer.up, state_.codes, &layer.down, layer.feature_zero);
     copy_out(index, CUINFER_EXT_ENCODER_MIDDLE_SUMS, CUINFER_EXT_ENCODER_FEATURES);
-    multiply(layer.down, wide_, {.before = middle_, .after = input_}, upcoming);
+    multiply(layer.down, wide_, upcoming);
   }
 
-  void multiply(const PackedProduct& packed, const int8_t* codes, ProductResults results,
-                const PackedProduct* upcoming) const {
-    results.kind = packed.kind;
-    results.terms = packed.terms();
-    results.pitch = padded_width(packed.outputs);
-    if (upcoming) {
-      results.upcoming = upcoming->weights;
-      results.upcoming_bytes = upcoming->bytes();
-    }
+  // Each kernel starts at the rows where the one before ended, which are still in L2.
+  bool turn_round() { return backwards_ = !backwards_; }
+
+  void multiply(const PackedProduct& packed, const int8_t* codes, const PackedProduct* upcoming,
+                int feature_zero = 0) {
+    const int pitch = padded_width(packed.outputs);
     const int input_pitch = padded_width(packed.inputs);
-    const EncoderProduct product = {{.m = results.pitch,
+    const EncoderProduct product = {{.m = pitch,
                                      .n = call_.batch * call_.length,
                                      .k = packed.inputs,
                                      .batches = 1,
                                      .type = Type::i8,
                                      .a = {packed.weights, input_pitch, 0, true},
                                      .b = {codes, input_pitch, 0, true},
-                                     .live_n = offsets_ ? offsets_ + call_.batch : nullptr},
-                                    results};
+                                     .live_n = offsets_ ? offsets_ + call_.batch : nullptr,
+                                     .backwards = turn_round()},
+                                    {.kind = packed.kind,
+                                     .terms = packed.terms(),
+                                     .state = state_,
+                                     .output = wide_,
+                                     .pitch = pitch,
+                                     .feature_zero = static_cast<float>(feature_zero),
+                                     .upcoming = upcoming ? upcoming->weights : nullptr,
+                                     .upcoming_bytes = upcoming ? upcoming->bytes() : 0}};
     if (kernels_.hopper_products)
       return encoder_product_on_hopper(product, kernels_.tiling, stream_);
     encoder_product_mma(product, stream_);
   }
 
-  void attend() const {
+  void attend() {
     const int width = encoder_.hidden / encoder_.heads;
     const int64_t sequence_rows = offsets_ ? 0 : call_.length;
     const int64_t qkv_pitch = padded_width(3 * encoder_.hidden);
@@ -150,7 +150,8 @@ class Forward {
                                   .query_offsets = offsets_,
                                   .key_offsets = offsets_,
                                   .scale = static_cast<float>(1 / std::sqrt(width)),
-                                  .gives_codes = true};
+                                  .gives_codes = true,
+                                  .backwards = turn_round()};
     const bool on_hopper = kernels_.hopper_attention && flash_sm90().refusal(problem) == nullptr;
     (on_hopper ? flash_sm90() : flash_portable()).run(problem, stream_);
   }
@@ -172,17 +173,16 @@ class Forward {
     const auto plain = [&](const void* from, Type type, int width) {
       copy_rows(from, type, padded_width(width), to(width), stream_);
     };
-    const EncoderState& state = copy.tensor < CUINFER_EXT_ENCODER_MIDDLE_SUMS ? input_ : middle_;
     switch (copy.tensor) {
       case CUINFER_EXT_ENCODER_INPUT_SUMS:
       case CUINFER_EXT_ENCODER_MIDDLE_SUMS:
-        return copy_sums(state, to(encoder_.hidden), stream_);
+        return copy_sums(state_, to(encoder_.hidden), stream_);
       case CUINFER_EXT_ENCODER_INPUT_CODES:
       case CUINFER_EXT_ENCODER_MIDDLE_CODES:
-        return plain(state.codes, Type::i8, encoder_.hidden);
+        return plain(state_.codes, Type::i8, encoder_.hidden);
       case CUINFER_EXT_ENCODER_INPUT_MOMENTS:
       case CUINFER_EXT_ENCODER_MIDDLE_MOMENTS:
-        return copy_moments(state, to(2), stream_);
+        return copy_moments(state_, to(2), stream_);
       case CUINFER_EXT_ENCODER_QKV:
         return plain(wide_, Type::f16, 3 * encoder_.hidden);
       case CUINFER_EXT_ENCODER_CONTEXT:
@@ -197,11 +197,11 @@ class Forward {
   Kernels kernels_;
   cudaStream_t stream_;
   int pitch_;
-  EncoderState input_;
-  EncoderState middle_;
+  EncoderState state_;
   int8_t* context_;
   int8_t* wide_;
   int* offsets_ = nullptr;
+  bool backwards_ = false;
 };
 
 template <bool kHopperProducts, bool kHopperAttention>
@@ -209,7 +209,7 @@ void run(const EncoderCall& call, cudaStream_t stream) {
   Forward(call, {kHopperProducts, kHopperAttention}, stream).run();
 }
 
-// One tiling for every product whose width it divides. Only forcing it reaches it.
+// One tiling for every product that it takes. Only forcing it reaches it.
 template <const Sm90Tiling& kTiling>
 Implementation<EncoderCall> with_tiling(const char* name) {
   return {.name = name,
@@ -218,9 +218,10 @@ Implementation<EncoderCall> with_tiling(const char* name) {
                 Forward(call, {true, true, &kTiling}, stream).run();
               },
           .refusal = [](const EncoderCall& call) -> const char* {
-            for (const int width :
-                 {call.encoder->hidden, 3 * call.encoder->hidden, call.encoder->features}) {
-              if (padded_width(width) % kTiling.columns == 0) return nullptr;
+            const PackedLayer& layer = call.encoder->layers.front();
+            for (const PackedProduct& product : {layer.qkv, layer.up, layer.down}) {
+              if (takes_product(kTiling, product.kind, padded_width(product.outputs)))
+                return nullptr;
             }
             return "its tile divides no product's width";
           },
@@ -244,7 +245,6 @@ const Implementations<EncoderCall>& encoder_implementations() {
       with_tiling<kTurns128x192>("encoder_sm90_turns_128x192"),
       with_tiling<kTurns128x128>("encoder_sm90_turns_128x128"),
       with_tiling<kShared128x192>("encoder_sm90_shared_128x192"),
-      with_tiling<kShared128x256>("encoder_sm90_shared_128x256"),
       with_tiling<kTurns64x128>("encoder_sm90_turns_64x128"),
       with_tiling<kTurns64x64>("encoder_sm90_turns_64x64"),
   };

@@ -60,6 +60,9 @@ struct EncoderState {
   // [rows / 16][groups][row % 16][2]: the sums of z and of z * z over a group's columns. Every
   // tiling has the same groups, and so rounds alike.
   float* parts;
+  // [rows][2]. The product that reads the codes leaves each row's Normalizer here, for the product
+  // that takes the state as its residual and replaces its parts.
+  float* normalizers;
   int pitch;
   float inverse_width;
   float epsilon;

@@ -9,9 +9,8 @@ namespace cuinfer {
 struct ProductResults {
   ProductKind kind;
   const float* terms;
-  EncoderState before;  // the state that the product reads, or that is its residual
-  EncoderState after;   // for ProductKind::state; it has the same sums, and other parts
-  void* output;         // for the other kinds: [rows][pitch]
+  EncoderState state;  // that the product reads, or replaces
+  void* output;        // [rows][pitch], unless it is the state
   int pitch;
   float feature_zero;
   // The next product's weights and terms, which this one brings into L2.
@@ -24,22 +23,18 @@ struct EncoderProduct {
   ProductResults results;
 };
 
+using ProductLaunch = void(const EncoderProduct&, cudaStream_t);
+
 void encoder_product_mma(const EncoderProduct& product, cudaStream_t stream);
 
-// The tiling's columns must divide m. Each is instantiated in a file of its own.
-template <Sm90Tiling kTiling>
+// The tiling's columns must divide m. Each tiling's instances are in a file of their own.
+template <ProductKind kKind, Sm90Tiling kTiling>
 void encoder_product_sm90(const EncoderProduct& product, cudaStream_t stream);
 
-// With `preferred` if that is set and divides m, and otherwise with the fastest tiling.
+bool takes_product(const Sm90Tiling& tiling, ProductKind kind, int m);
+
+// With `preferred` if that is set and takes the product, and otherwise with the fastest tiling.
 void encoder_product_on_hopper(const EncoderProduct& product, const Sm90Tiling* preferred,
                                cudaStream_t stream);
-
-// Calls visit.operator()<kind>().
-template <class Visit>
-void with_kind(ProductKind kind, Visit visit) {
-  if (kind == ProductKind::qkv) return visit.template operator()<ProductKind::qkv>();
-  if (kind == ProductKind::features) return visit.template operator()<ProductKind::features>();
-  visit.template operator()<ProductKind::state>();
-}
 
 }  // namespace cuinfer

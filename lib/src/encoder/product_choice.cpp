@@ -7,46 +7,55 @@
 namespace cuinfer {
 namespace {
 
-// Times are those of Sm90Cost.
 struct Candidate {
+  ProductKind kind;
   Sm90Tiling tiling;
-  void (*run)(const EncoderProduct&, cudaStream_t);
-  double first_product;
-  double later_product;
-  double results[3];  // by ProductKind
+  Sm90Cost cost;
+  ProductLaunch* run;
+
+  bool takes(ProductKind wanted, int m) const { return kind == wanted && m % tiling.columns == 0; }
 };
 
-template <Sm90Tiling kTiling>
-constexpr Candidate candidate(double first, double later, double qkv, double features,
-                              double state) {
-  return {kTiling,
-          CUINFER_GPU_ONLY(encoder_product_sm90<kTiling>),
-          first,
-          later,
-          {qkv, features, state}};
+template <ProductKind kKind, Sm90Tiling kTiling>
+constexpr Candidate candidate(Sm90Cost cost) {
+  return {kKind, kTiling, cost, CUINFER_GPU_ONLY(encoder_product_sm90<kKind, kTiling>)};
 }
 
+// Fitted by least squares to each kernel's time on the products of BERT-base and BERT-large, from
+// 128 tokens up, on an H200. That card has the H100's multiprocessors.
 constexpr Candidate kCandidates[] = {
-    candidate<kTurns128x192>(3.28, 4.18, 2.5, 4.0, 4.5),
-    candidate<kTurns128x128>(2.08, 3.05, 1.8, 2.8, 3.0),
-    candidate<kShared128x192>(3.80, 3.63, 1.4, 2.2, 2.4),
-    candidate<kShared128x256>(4.77, 4.68, 1.8, 2.8, 3.0),
-    candidate<kTurns64x128>(1.29, 2.86, 0.9, 1.4, 1.5),
-    candidate<kTurns64x64>(1.00, 1.61, 0.8, 1.0, 1.1),
+    candidate<ProductKind::qkv, kTurns128x192>({3.03, 4.37, 2.98}),
+    candidate<ProductKind::qkv, kTurns128x128>({2.17, 2.97, 2.17}),
+    candidate<ProductKind::qkv, kShared128x192>({4.29, 3.04, 2.06}),
+    candidate<ProductKind::qkv, kTurns64x128>({1.15, 2.47, 1.50}),
+    candidate<ProductKind::qkv, kTurns64x64>({1.45, 1.37, 0.58}),
+    candidate<ProductKind::features, kTurns128x192>({3.09, 4.83, 3.95}),
+    candidate<ProductKind::features, kTurns128x128>({1.13, 3.00, 3.90}),
+    candidate<ProductKind::features, kShared128x192>({4.18, 2.43, 2.74}),
+    candidate<ProductKind::features, kTurns64x128>({1.93, 2.60, 1.09}),
+    candidate<ProductKind::features, kTurns64x64>({2.13, 1.39, 0.31}),
+    candidate<ProductKind::state, kTurns128x128>({1.86, 3.09, 4.91}),
+    candidate<ProductKind::state, kShared128x192>({3.73, 3.35, 3.87}),
+    candidate<ProductKind::state, kTurns64x128>({1.13, 2.45, 1.96}),
+    candidate<ProductKind::state, kTurns64x64>({0.92, 1.52, 1.17}),
 };
 
 }  // namespace
+
+bool takes_product(const Sm90Tiling& tiling, ProductKind kind, int m) {
+  return std::ranges::any_of(kCandidates, [&](const Candidate& row) {
+    return row.tiling == tiling && row.takes(kind, m);
+  });
+}
 
 void encoder_product_on_hopper(const EncoderProduct& product, const Sm90Tiling* preferred,
                                cudaStream_t stream) {
   const int multiprocessors = current_card().multiprocessors;
   const auto time = [&](const Candidate& row) {
-    if (product.gemm.m % row.tiling.columns != 0) return std::numeric_limits<double>::infinity();
+    if (!row.takes(product.results.kind, product.gemm.m))
+      return std::numeric_limits<double>::infinity();
     if (preferred && *preferred == row.tiling) return 0.0;
-    return estimated_sm90_time(
-        product.gemm, row.tiling,
-        {row.first_product, row.later_product, row.results[static_cast<int>(product.results.kind)]},
-        multiprocessors);
+    return estimated_sm90_time(product.gemm, row.tiling, row.cost, multiprocessors);
   };
   std::ranges::min(kCandidates, {}, time).run(product, stream);
 }

@@ -46,13 +46,23 @@ void launch_product(const EncoderProduct& product, cudaStream_t stream) {
          tile_count<kTile>(product.gemm), Kernel::kSharedBytes, stream);
 }
 
+template <ProductKind kKind>
+void launch_kind(const EncoderProduct& product, cudaStream_t stream) {
+  if (suits_large_tiles(product.gemm)) return launch_product<kKind, 128>(product, stream);
+  launch_product<kKind, 64>(product, stream);
+}
+
 }  // namespace
 
 void encoder_product_mma(const EncoderProduct& product, cudaStream_t stream) {
-  with_kind(product.results.kind, [&]<ProductKind kKind>() {
-    if (suits_large_tiles(product.gemm)) return launch_product<kKind, 128>(product, stream);
-    launch_product<kKind, 64>(product, stream);
-  });
+  switch (product.results.kind) {
+    case ProductKind::qkv:
+      return launch_kind<ProductKind::qkv>(product, stream);
+    case ProductKind::features:
+      return launch_kind<ProductKind::features>(product, stream);
+    case ProductKind::state:
+      return launch_kind<ProductKind::state>(product, stream);
+  }
 }
 
 }  // namespace cuinfer

@@ -17,18 +17,19 @@ class WarpResults {
   static constexpr int kSteps = 2 * kGroups;
   static constexpr int kTerms = term_count(kKind);
   static constexpr int kSums = kGroups * kGroupColumns / 2;  // of a lane, in a block
-  // The steps whose residuals are loaded while the product runs: as many as have registers.
-  static constexpr int kEarlySteps = kIsState ? (kBlocks * kSums <= 128 ? kSteps : 1) : 0;
+  static_assert(!kIsState || kBlocks * kSums <= 128, "the residuals need registers too");
+  static constexpr int kHeldParts = kBlocks * kSums <= 128 ? 16 : 12;
 
  public:
   static constexpr int kStagingBytes = kGroups * kGroupColumns * kTerms * 4;
-  static constexpr int kHeldRegisters = kEarlySteps * kRows * 4;
+  static constexpr int kHeldRegisters = kIsState ? kSteps * kRows * 4 : 2 * kHeldParts;
 
   // `staging` is shared memory of the warp's own.
   CUINFER_DEVICE WarpResults(const ProductResults& results, int8_t* staging)
       : results_(results), terms_(reinterpret_cast<float*>(staging)) {}
 
-  // Starts the loads that do not depend on the sums.
+  // Starts the loads that do not depend on the sums, and waits for none: they queue behind the
+  // stores of the tile before.
   CUINFER_DEVICE void prepare(int first_row, int first_column) {
     sync_warp();  // all lanes have read the terms of the tile before
 #pragma unroll
@@ -40,25 +41,34 @@ class WarpResults {
     }
     commit_copies();
     if constexpr (kIsState) {
+      own_normalizer_ = load<Normalizer>(normalizer_place(first_row));
       const Place place = place_of(first_row, first_column);
 #pragma unroll
-      for (int step = 0; step < kEarlySteps; ++step) load_residuals(place, step);
-      if constexpr (kEarlySteps < kSteps) prefetch_residuals(place);
+      for (int step = 0; step < kSteps; ++step) {
+#pragma unroll
+        for (int row = 0; row < kRows; ++row) {
+          residuals_[step][row] = Halves::read(halves_at(place, step, row), 0);
+        }
+      }
+    } else {
+      own_parts_.load(results_.state, own_row(first_row));
     }
-    const int block = lane_index() / kGroupRows % kBlocks;
-    own_row_ = Normalizer::of(
-        read_moments(results_.before, first_row + 64 * block + lane_index() % kGroupRows));
   }
 
   template <class Sum>
   CUINFER_DEVICE void write(const Sum (&sums)[kBlocks][kSums], int first_row, int first_column) {
     const Place place = place_of(first_row, first_column);
+    if constexpr (!kIsState) {
+      own_normalizer_ = Normalizer::of(own_parts_.moments(results_.state));
+      if (first_column == 0 && lane_index() < kBlocks * kGroupRows)
+        store(normalizer_place(first_row), own_normalizer_);
+    }
     Normalizer normalizers[kRows];
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
       const int owner = 8 * row + lane_index() / 4;
-      normalizers[row] = {shuffle(own_row_.factor, owner),
-                          kIsState ? shuffle(own_row_.shift, owner) : 0};
+      normalizers[row] = {shuffle(own_normalizer_.factor, owner),
+                          kIsState ? shuffle(own_normalizer_.shift, owner) : 0};
     }
     wait_for_copies<0>();
     sync_warp();
@@ -71,13 +81,6 @@ class WarpResults {
         const int step = 2 * group + run;
         finish_step(finished, sums, normalizers, step);
         if constexpr (kKind != ProductKind::features) write_halves(finished, place, step);
-        if constexpr (kIsState) {
-          // The registers of a finished step hold the residuals of three more.
-#pragma unroll
-          for (int later = kEarlySteps + 3 * step; later < kEarlySteps + 3 * step + 3; ++later) {
-            if (later < kSteps) load_residuals(place, later);
-          }
-        }
       }
       if constexpr (kKind != ProductKind::qkv) write_codes(finished, place, group);
       if constexpr (kIsState) write_parts(finished, place, group);
@@ -101,6 +104,14 @@ class WarpResults {
     float squares[kRows];
   };
 
+  // Each lane finds the Normalizer of one of the warp's rows.
+  static CUINFER_DEVICE int own_row(int first_row) {
+    return first_row + lane_index() / kGroupRows % kBlocks * 64 + lane_index() % kGroupRows;
+  }
+  CUINFER_DEVICE float* normalizer_place(int first_row) const {
+    return results_.state.normalizers + 2 * own_row(first_row);
+  }
+
   static CUINFER_DEVICE int row_distance(int row) { return row / 2 * 64 + row % 2 * 8; }
 
   CUINFER_DEVICE Place place_of(int first_row, int first_column) const {
@@ -111,12 +122,12 @@ class WarpResults {
     } else if constexpr (kKind == ProductKind::features) {
       return {nullptr, static_cast<int8_t*>(results_.output) + own + lane % 4 * 2 * kRunColumns};
     } else {
-      const EncoderState& after = results_.after;
-      const int64_t group = after.group_index(first_row, first_column / kGroupColumns);
-      return {static_cast<__half*>(after.sums) + group * kGroupRows * kGroupColumns +
+      const EncoderState& state = results_.state;
+      const int64_t group = state.group_index(first_row, first_column / kGroupColumns);
+      return {static_cast<__half*>(state.sums) + group * kGroupRows * kGroupColumns +
                   lane * kRunColumns,
-              after.codes + own + lane % 4 * 2 * kRunColumns,
-              after.parts + group * kGroupRows * 2 + (lane / 4 + lane / 2 % 2 * 8) * 2 + lane % 2};
+              state.codes + own + lane % 4 * 2 * kRunColumns,
+              state.parts + group * kGroupRows * 2 + (lane / 4 + lane / 2 % 2 * 8) * 2 + lane % 2};
     }
   }
 
@@ -126,26 +137,6 @@ class WarpResults {
              (2 * step + row % 2) * kWarpSize * kRunColumns;
     } else {
       return place.halves + row_distance(row) * results_.pitch + step * 32;
-    }
-  }
-
-  CUINFER_DEVICE void load_residuals(const Place& place, int step) {
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) {
-      residuals_[step][row] = Halves::read(halves_at(place, step, row), 0);
-    }
-  }
-
-  // A step has 8 lines in each block, so the lanes reach four steps at a time.
-  CUINFER_DEVICE void prefetch_residuals(const Place& place) const {
-#pragma unroll
-    for (int step = kEarlySteps; step < kSteps; step += 4) {
-#pragma unroll
-      for (int row = 0; row < kRows; row += 2) {
-        if (step + lane_index() / 8 < kSteps) {
-          prefetch_line(halves_at(place, step, row) + lane_index() * (64 - kRunColumns));
-        }
-      }
     }
   }
 
@@ -223,14 +214,15 @@ class WarpResults {
     for (int row = 0; row < kRows; row += 2) {
       const float upper = merge(finished.sums[row], finished.squares[row], 1);
       const float lower = merge(finished.sums[row + 1], finished.squares[row + 1], 1);
-      // The parts of 64 rows take two floats for each column.
-      place.parts[row / 2 * 2 * results_.pitch + group * kGroupRows * 2] = merge(upper, lower, 2);
+      // The parts of a block take two floats for each column.
+      place.parts[row * results_.pitch + group * kGroupRows * 2] = merge(upper, lower, 2);
     }
   }
 
   const ProductResults& results_;
   float* terms_;
-  Normalizer own_row_;  // of the row with the lane's number
+  RowParts<kHeldParts> own_parts_;
+  Normalizer own_normalizer_;
   Halves residuals_[kIsState ? kSteps : 1][kRows];
 };
 

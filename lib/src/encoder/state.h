@@ -11,31 +11,51 @@ struct RowMoments {
   float inverse_deviation;
 };
 
-CUINFER_DEVICE RowMoments read_moments(const EncoderState& state, int row) {
-  constexpr int kLoads = 16;  // in flight
-  const float* parts = state.part(row, 0);
-  float sum = 0;
-  float squares = 0;
-#pragma unroll 1
-  for (int left = state.groups(); left > 0; left -= kLoads, parts += kLoads * kGroupRows * 2) {
-    Packet<float, 2> loaded[kLoads] = {};
+// A row's parts, summed from the last to the first. The first kHeld wait in registers, so that
+// their loads need not have landed before moments().
+template <int kHeld>
+class RowParts {
+ public:
+  CUINFER_DEVICE void load(const EncoderState& state, int row) {
+    const float* parts = state.part(row, 0);
+    const auto read = [&](int group) { return Part::read(parts, group * kGroupRows * 2); };
 #pragma unroll
-    for (int i = 0; i < kLoads; ++i) {
-      if (i / 2 * 2 < left) loaded[i] = Packet<float, 2>::read(parts, i * kGroupRows * 2);
+    for (int group = 0; group < kHeld; ++group) {
+      held_[group] = group / 2 * 2 < state.groups() ? read(group) : Part{};  // groups are even
     }
-#pragma unroll
-    for (int i = 0; i < kLoads; ++i) {
-      sum += loaded[i][0];
-      squares += loaded[i][1];
-    }
+    rest_ = {};
+#pragma unroll 4
+    for (int group = state.groups() - 1; group >= kHeld; --group) add(rest_, read(group));
   }
-  const float mean = sum * state.inverse_width;
-  const float variance = max_keeping_nan(fmaf(-mean, mean, squares * state.inverse_width), 0);
-  return {mean, fast_rsqrt(variance + state.epsilon)};
+
+  CUINFER_DEVICE RowMoments moments(const EncoderState& state) const {
+    Part total = rest_;
+#pragma unroll
+    for (int group = kHeld - 1; group >= 0; --group) add(total, held_[group]);
+    const float mean = total[0] * state.inverse_width;
+    const float variance = max_keeping_nan(fmaf(-mean, mean, total[1] * state.inverse_width), 0);
+    return {mean, fast_rsqrt(variance + state.epsilon)};
+  }
+
+ private:
+  using Part = Packet<float, 2>;
+
+  static CUINFER_DEVICE void add(Part& total, const Part& part) {
+    total = {{total[0] + part[0], total[1] + part[1]}};
+  }
+
+  Part held_[kHeld];
+  Part rest_;
+};
+
+CUINFER_DEVICE RowMoments read_moments(const EncoderState& state, int row) {
+  RowParts<16> parts;
+  parts.load(state, row);
+  return parts.moments(state);
 }
 
 // (sum - mean) * inverse_deviation, in one instruction.
-struct Normalizer {
+struct alignas(8) Normalizer {
   float factor;
   float shift;
 

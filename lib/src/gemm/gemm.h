@@ -52,6 +52,7 @@ struct GemmProblem {
   // If set, whole tiles from j = *live_n on are left out, and there is one batch. A kernel reads it
   // before the one before it has finished, so it must be older than that one.
   const int* live_n = nullptr;
+  bool backwards = false;  // a wish that the last j be taken first
 };
 
 const Implementations<GemmProblem>& gemm_implementations();

@@ -1,8 +1,8 @@
 // A warp that computes attention for 16 queries of each of its block's tiles.
 //
 // A step starts the scores of one tile of keys and then the product of the step before with its
-// values, and takes the softmax while that runs. The two warpgroups start their steps in turns, so
-// that one's products also cover the other's softmax. Steps run on from one tile of queries into
+// values, and takes the softmax while that runs. The warpgroups start their steps in turns, so
+// that one's products also cover another's softmax. Steps run on from one tile of queries into
 // the next, which matters when each has few keys.
 #pragma once
 
@@ -10,10 +10,10 @@
 
 namespace cuinfer {
 
-template <Type kType, int kWidth, class Scores>
+template <Type kType, int kWidth, int kGroups, class Scores>
 class FlashConsumer {
  public:
-  using Shared = Sm90FlashShared<kWidth>;
+  using Shared = Sm90FlashShared<kWidth, kGroups>;
 
   CUINFER_DEVICE FlashConsumer(const Sm90FlashArguments& arguments, Shared& shared, int warp)
       : arguments_(arguments), shared_(shared), warp_(warp) {}
@@ -21,7 +21,7 @@ class FlashConsumer {
   CUINFER_DEVICE void run() {
     if (!take_work()) return;
     shared_.key_ring.wait_until_full(key_at_);
-    if (group() == 1) take_turn();
+    if (group() > 0) take_turn();
     start_scores();
     pass_turn();
     wait_for_wgmmas<0>();
@@ -40,7 +40,7 @@ class FlashConsumer {
       if (!take_work()) {
         take_turn();
         start_values(has_sums);
-        if (group() == 0) pass_turn();
+        if (group() < kGroups - 1) pass_turn();
         finish_values();
         write_output(corner, normalizers);
         break;
@@ -59,11 +59,14 @@ class FlashConsumer {
 
   CUINFER_DEVICE int group() const { return warp_ / 4; }
   CUINFER_DEVICE void take_turn() const { wait_at_named_barrier(group(), 2 * kWarpgroupSize); }
-  CUINFER_DEVICE void pass_turn() const { pass_named_barrier(1 - group(), 2 * kWarpgroupSize); }
+  CUINFER_DEVICE void pass_turn() const {
+    pass_named_barrier(group() == kGroups - 1 ? 0 : group() + 1, 2 * kWarpgroupSize);
+  }
 
   CUINFER_DEVICE bool take_work() {
     shared_.query_ring.wait_until_full(query_at_);
-    work_ = of_first_lane(read_by_first_lane(shared_.works[query_at_.stage]));
+    work_ = shared_.works[query_at_.stage];
+    work_.key_tiles = shuffle(work_.key_tiles, 0);  // wgmma needs a loop that is seen to be uniform
     softmax_ = {};
     return work_.key_tiles > 0;
   }
@@ -126,13 +129,13 @@ class FlashConsumer {
   CUINFER_DEVICE void weigh(int tile) {
     const FlashProblem& problem = arguments_.problem;
     pin_sums(scores_);
-    const HiddenKeys<kKeys> hidden = read_by_first_lane(shared_.hidden[key_at_.stage]);
+    const HiddenKeys<kKeys> hidden = shared_.hidden[key_at_.stage];
     shared_.key_ring.release(key_at_);
     if (tile == work_.key_tiles - 1) shared_.query_ring.release(query_at_);
 
     const ScoreCorner corner = {work_.first_query + 16 * warp_, tile * kKeys};
     Scores::apply(scores_, problem, work_.sequence, corner);
-    if (ballot(hidden.any()) != 0) of_first_lane(hidden).hide(scores_);
+    hidden.hide(scores_);
     if (problem.causal)
       hide_later_keys(scores_, work_.sequence.position(corner.query) - corner.key);
     softmax_.weigh(scores_, Scores::factor(problem), correction_);
@@ -193,7 +196,7 @@ class FlashConsumer {
 
   const Sm90FlashArguments& arguments_;
   Shared& shared_;
-  int warp_;  // 0 to 7
+  int warp_;  // among the consumers
   RingCursor query_at_;
   RingCursor key_at_;
   RingCursor value_at_;

@@ -1,18 +1,18 @@
 // Flash attention on Hopper. Blocks are persistent: four warps feed rings of queries, keys and
-// values, and two warpgroups consume them with wgmma.
+// values, and two or three warpgroups consume them with wgmma.
 #pragma once
 
 #include "attention/sm90/consumer.h"
 
 namespace cuinfer {
 
-template <Type kType, int kWidth, class Scores>
+template <Type kType, int kWidth, int kGroups, class Scores>
 struct Sm90FlashKernel : Sm90FlashArguments {
-  static constexpr int kThreads = 3 * kWarpgroupSize;
+  static constexpr int kThreads = (1 + kGroups) * kWarpgroupSize;
   static constexpr int kBlocksPerMultiprocessor = 1;
   static constexpr bool kFollowsPriorKernelItself = true;
 
-  using Shared = Sm90FlashShared<kWidth>;
+  using Shared = Sm90FlashShared<kWidth, kGroups>;
   static constexpr int kKeys = Shared::kKeys;
   static constexpr int kSharedBytes = sizeof(Shared) + kSwizzleAlignment;
   static_assert(kSharedBytes <= kHopperSharedBytes);
@@ -21,16 +21,16 @@ struct Sm90FlashKernel : Sm90FlashArguments {
     Shared& shared = set_up();
     const int warp = uniform_warp_index();
     if (warp < 4) {
-      shrink_registers<40>();
+      shrink_registers<kGroups == 2 ? 40 : 32>();
       follow_prior_kernel();
       if (warp == 0) feed_queries(shared);
       if (warp == 1) feed_keys(shared.key_ring, shared.keys, key_map);
       if (warp == 2) feed_keys(shared.value_ring, shared.values, value_map);
       if (warp == 3) feed_hidden_keys(shared);
     } else {
-      grow_registers<232>();
+      grow_registers<kGroups == 2 ? 232 : 160>();
       follow_prior_kernel();
-      FlashConsumer<kType, kWidth, Scores>(*this, shared, warp - 4).run();
+      FlashConsumer<kType, kWidth, kGroups, Scores>(*this, shared, warp - 4).run();
     }
   }
 
@@ -58,7 +58,7 @@ struct Sm90FlashKernel : Sm90FlashArguments {
   CUINFER_DEVICE void feed_queries(Shared& shared) const {
     auto& ring = shared.query_ring;
     RingCursor at;
-    order.for_own_work(problem, kKeys, [&](const FlashWork& work) {
+    order.template for_own_work<Shared::kQueries, kKeys>(problem, [&](const FlashWork& work) {
       ring.wait_until_empty(at);
       if (is_chosen_lane()) {
         shared.works[at.stage] = work;
@@ -78,7 +78,7 @@ struct Sm90FlashKernel : Sm90FlashArguments {
                                 typename Shared::KeyRing::Tiles& tiles,
                                 const CUtensorMap& map) const {
     RingCursor at;
-    order.for_own_work(problem, kKeys, [&](const FlashWork& work) {
+    order.template for_own_work<Shared::kQueries, kKeys>(problem, [&](const FlashWork& work) {
       BoxCorner corner = key_corner(problem, work.sequence, group.divide(work.sequence.head));
 #pragma unroll 1
       for (int tile = 0; tile < work.key_tiles; ++tile, corner.line += kKeys) {
@@ -92,7 +92,7 @@ struct Sm90FlashKernel : Sm90FlashArguments {
   // A warp of its own, so that no tile's load waits for a read of the mask.
   CUINFER_DEVICE void feed_hidden_keys(Shared& shared) const {
     RingCursor at;
-    order.for_own_work(problem, kKeys, [&](const FlashWork& work) {
+    order.template for_own_work<Shared::kQueries, kKeys>(problem, [&](const FlashWork& work) {
 #pragma unroll 1
       for (int tile = 0; tile < work.key_tiles; ++tile) {
         const auto hidden = HiddenKeys<kKeys>::find(problem.mask, work.sequence, tile * kKeys);
@@ -107,25 +107,42 @@ struct Sm90FlashKernel : Sm90FlashArguments {
   }
 };
 
-template <Type kType, int kWidth>
-void launch_flash_sm90(const FlashProblem& problem, cudaStream_t stream) {
-  constexpr int kKeys = Sm90FlashShared<kWidth>::kKeys;
+template <Type kType, int kWidth, int kGroups, class Scores>
+void launch_flash_kernel(const FlashProblem& problem, cudaStream_t stream) {
+  using Kernel = Sm90FlashKernel<kType, kWidth, kGroups, Scores>;
+  constexpr int kQueries = Kernel::Shared::kQueries;
   const int multiprocessors = current_card().multiprocessors;
   const Sm90FlashArguments arguments = {
-      map_of_rows(problem, problem.query, problem.query_heads, problem.queries, kSm90Queries),
-      map_of_rows(problem, problem.key, problem.key_heads, problem.keys, kKeys),
-      map_of_rows(problem, problem.value, problem.key_heads, problem.keys, kKeys),
+      map_of_rows(problem, problem.query, problem.query_heads, problem.queries, kQueries),
+      map_of_rows(problem, problem.key, problem.key_heads, problem.keys, Kernel::kKeys),
+      map_of_rows(problem, problem.value, problem.key_heads, problem.keys, Kernel::kKeys),
       map_of_rows(problem, problem.output, problem.query_heads, problem.queries, 16),
       problem,
-      FlashOrder(problem, multiprocessors),
+      FlashOrder(problem, kQueries, multiprocessors),
       Divisor(problem.query_heads / problem.key_heads)};
-  const auto launch_with = [&]<class Scores>(Scores) {
-    using Kernel = Sm90FlashKernel<kType, kWidth, Scores>;
-    launch_on_hopper(Kernel{arguments}, least(arguments.order.shares(), multiprocessors),
-                     Kernel::kSharedBytes, stream);
+  launch_on_hopper(Kernel{arguments}, least(arguments.order.shares(), multiprocessors),
+                   Kernel::kSharedBytes, stream);
+}
+
+// With narrow heads the softmax takes the time, and two warps do not keep a scheduler busy.
+inline bool suits_three_groups(const FlashProblem& problem) {
+  constexpr double kStepRatio = 1.3;  // of three warpgroups to two, measured on an H200
+  const auto rounds = [&](int tile_queries) {
+    const int multiprocessors = current_card().multiprocessors;
+    return ceil_div(FlashOrder(problem, tile_queries, multiprocessors).shares(), multiprocessors);
   };
-  if (PlainScores::takes(problem)) return launch_with(PlainScores{});
-  launch_with(BiasedScores{});
+  return kStepRatio * rounds(192) < rounds(128);
+}
+
+template <Type kType, int kWidth>
+void launch_flash_sm90(const FlashProblem& problem, cudaStream_t stream) {
+  if (!PlainScores::takes(problem))
+    return launch_flash_kernel<kType, kWidth, 2, BiasedScores>(problem, stream);
+  if constexpr (kWidth == 64) {
+    if (suits_three_groups(problem))
+      return launch_flash_kernel<kType, kWidth, 3, PlainScores>(problem, stream);
+  }
+  launch_flash_kernel<kType, kWidth, 2, PlainScores>(problem, stream);
 }
 
 template <Type kType>

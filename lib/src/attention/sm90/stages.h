@@ -7,7 +7,6 @@
 namespace cuinfer {
 
 constexpr int kSm90LineBytes = 128;  // 64 columns of a row
-constexpr int kSm90Consumers = 8;    // warps, of 16 queries each
 
 struct Sm90FlashArguments {
   CUtensorMap query_map;
@@ -19,25 +18,8 @@ struct Sm90FlashArguments {
   Divisor group;  // the query heads of a key head
 };
 
-// What comes with a stage is read by lane 0 alone, which also releases the stage: compute-sanitizer
-// does not take one lane's arrival to cover the reads of the others.
-template <class Note>
-CUINFER_DEVICE Note read_by_first_lane(const Note& shared) {
-  return lane_index() == 0 ? shared : Note{};
-}
-
-template <class Note>
-CUINFER_DEVICE Note of_first_lane(const Note& own) {
-  constexpr int kWords = sizeof(Note) / 4;
-  uint32_t words[kWords];
-  memcpy(words, &own, sizeof(Note));
-#pragma unroll
-  for (int i = 0; i < kWords; ++i) words[i] = shuffle(words[i], 0);
-  return same_bits<Note>(words);
-}
-
 // Stages that one warp fills and all consumers read. A tile is a box for each 64 columns.
-template <int kStageCount, int kRows, int kBoxCount>
+template <int kStageCount, int kRows, int kBoxCount, int kGroups>
 struct TileRing {
   static constexpr int kStages = kStageCount;
   static constexpr int kBoxes = kBoxCount;
@@ -52,7 +34,7 @@ struct TileRing {
   CUINFER_DEVICE void init(int arrivals_to_fill) {
     for (int stage = 0; stage < kStages; ++stage) {
       filled[stage].init(arrivals_to_fill);
-      emptied[stage].init(kSm90Consumers);
+      emptied[stage].init(kGroups * kWarpgroupSize);
     }
   }
 
@@ -69,28 +51,29 @@ struct TileRing {
     }
   }
 
-  // For a consumer warp that is done with a stage.
+  // For a consumer warp that is done with a stage. Every lane arrives, since compute-sanitizer does
+  // not take one lane's arrival to cover what the others have read.
   CUINFER_DEVICE void release(RingCursor& at) {
-    sync_warp();
-    if (lane_index() == 0) emptied[at.stage].arrive();
+    emptied[at.stage].arrive();
     at.next(kStages);
   }
 };
 
-// Heads narrower than kWidth arrive padded with zeros. The tiles take 192 KB at every width.
-template <int kWidth>
+// Heads narrower than kWidth arrive padded with zeros. Each of kGroups warpgroups has 64 queries.
+template <int kWidth, int kGroups>
 struct Sm90FlashShared {
   static constexpr int kBoxes = kWidth / 64;
+  static constexpr int kQueries = 64 * kGroups;                                // in a tile
   static constexpr int kKeys = kWidth <= 128 ? 128 : kWidth == 192 ? 96 : 64;  // in a tile
-  static constexpr int kOutputBoxes = 2;
+  static constexpr int kOutputBoxes = least(kBoxes, 2);
 
-  using QueryRing = TileRing<(kWidth == 64 ? 4 : kWidth == 128 ? 2 : 1), kSm90Queries, kBoxes>;
-  using KeyRing = TileRing<(kWidth == 64 ? 4 : 2), kKeys, kBoxes>;
+  using QueryRing = TileRing<(kWidth == 64 ? 3 : kWidth == 128 ? 2 : 1), kQueries, kBoxes, kGroups>;
+  using KeyRing = TileRing<(kWidth == 64 ? 4 : 2), kKeys, kBoxes, kGroups>;
 
   alignas(kSwizzleAlignment) typename QueryRing::Tiles queries;
   typename KeyRing::Tiles keys;
   typename KeyRing::Tiles values;
-  int8_t outputs[kSm90Consumers][kOutputBoxes][16 * kSm90LineBytes];
+  int8_t outputs[4 * kGroups][kOutputBoxes][16 * kSm90LineBytes];
   alignas(16) FlashWork works[QueryRing::kStages];         // that of each tile of queries
   alignas(16) HiddenKeys<kKeys> hidden[KeyRing::kStages];  // those of each tile of keys
   QueryRing query_ring;

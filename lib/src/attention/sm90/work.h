@@ -16,8 +16,9 @@ struct FlashWork {
 // share is one tile. Under causality it is a late and an early one, which makes all shares equal.
 class FlashOrder {
  public:
-  FlashOrder(const FlashProblem& problem, int multiprocessors) : heads_(problem.query_heads) {
-    const int tiles = ceil_div(problem.queries, kSm90Queries);
+  FlashOrder(const FlashProblem& problem, int tile_queries, int multiprocessors)
+      : heads_(problem.query_heads) {
+    const int tiles = ceil_div(problem.queries, tile_queries);
     const int batch_heads = problem.batch * problem.query_heads;
     in_pairs_ = problem.causal && tiles * batch_heads > multiprocessors;
     shares_of_head_ = Divisor(in_pairs_ ? ceil_div(tiles, 2) : tiles);
@@ -26,21 +27,22 @@ class FlashOrder {
 
   int shares() const { return shares_; }
 
-  template <class Visit>
-  CUINFER_DEVICE void for_own_work(const FlashProblem& problem, int tile_keys, Visit visit) const {
-    for (int share = block_index(); share < shares_; share += block_count()) {
+  template <int kQueries, int kKeys, class Visit>
+  CUINFER_DEVICE void for_own_work(const FlashProblem& problem, Visit visit) const {
+    for (int turn = block_index(); turn < shares_; turn += block_count()) {
+      const int share = problem.backwards ? shares_ - 1 - turn : turn;
       const int batch_head = shares_of_head_.divide(share);
       const int batch = heads_.divide(batch_head);
       const SequenceHead sequence =
           sequence_head(problem, batch, batch_head - batch * heads_.value());
       const int early = share - batch_head * shares_of_head_.value();
-      const int late = ceil_div(sequence.queries, kSm90Queries) - 1 - early;
+      const int late = ceil_div(sequence.queries, kQueries) - 1 - early;
       if (late < (in_pairs_ ? early : 0)) continue;  // a short sequence of a packed batch
 #pragma unroll 1
       for (int tile = late;; tile = early) {
-        const int first = tile * kSm90Queries;
+        const int first = tile * kQueries;
         visit(FlashWork{sequence, first,
-                        sequence.key_tiles(first + kSm90Queries, tile_keys, problem.causal)});
+                        sequence.key_tiles(first + kQueries, kKeys, problem.causal)});
         if (!in_pairs_ || tile == early) break;
       }
     }

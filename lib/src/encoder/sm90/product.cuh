@@ -46,12 +46,10 @@ class Sm90EncoderResults {
   Warp warp_;
 };
 
-template <Sm90Tiling kTiling>
+template <ProductKind kKind, Sm90Tiling kTiling>
 void encoder_product_sm90(const EncoderProduct& product, cudaStream_t stream) {
-  with_kind(product.results.kind, [&]<ProductKind kKind>() {
-    launch_sm90_product<kTiling, Sm90EncoderResults<kKind, kTiling>>(product.gemm,
-                                                                     {product.results}, stream);
-  });
+  launch_sm90_product<kTiling, Sm90EncoderResults<kKind, kTiling>>(product.gemm, {product.results},
+                                                                   stream);
 }
 
 }  // namespace cuinfer

@@ -1,4 +1,9 @@
 #include "encoder/sm90/product.cuh"
 
-template void cuinfer::encoder_product_sm90<cuinfer::kShared128x192>(const EncoderProduct&,
-                                                                     cudaStream_t);
+namespace cuinfer {
+
+template ProductLaunch encoder_product_sm90<ProductKind::qkv, kShared128x192>;
+template ProductLaunch encoder_product_sm90<ProductKind::features, kShared128x192>;
+template ProductLaunch encoder_product_sm90<ProductKind::state, kShared128x192>;
+
+}  // namespace cuinfer

@@ -1,4 +1,9 @@
 #include "encoder/sm90/product.cuh"
 
-template void cuinfer::encoder_product_sm90<cuinfer::kTurns128x128>(const EncoderProduct&,
-                                                                    cudaStream_t);
+namespace cuinfer {
+
+template ProductLaunch encoder_product_sm90<ProductKind::qkv, kTurns128x128>;
+template ProductLaunch encoder_product_sm90<ProductKind::features, kTurns128x128>;
+template ProductLaunch encoder_product_sm90<ProductKind::state, kTurns128x128>;
+
+}  // namespace cuinfer

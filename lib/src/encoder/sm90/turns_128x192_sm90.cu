@@ -1,4 +1,8 @@
 #include "encoder/sm90/product.cuh"
 
-template void cuinfer::encoder_product_sm90<cuinfer::kTurns128x192>(const EncoderProduct&,
-                                                                    cudaStream_t);
+namespace cuinfer {
+
+template ProductLaunch encoder_product_sm90<ProductKind::qkv, kTurns128x192>;
+template ProductLaunch encoder_product_sm90<ProductKind::features, kTurns128x192>;
+
+}  // namespace cuinfer

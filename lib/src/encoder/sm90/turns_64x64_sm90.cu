@@ -1,4 +1,9 @@
 #include "encoder/sm90/product.cuh"
 
-template void cuinfer::encoder_product_sm90<cuinfer::kTurns64x64>(const EncoderProduct&,
-                                                                  cudaStream_t);
+namespace cuinfer {
+
+template ProductLaunch encoder_product_sm90<ProductKind::qkv, kTurns64x64>;
+template ProductLaunch encoder_product_sm90<ProductKind::features, kTurns64x64>;
+template ProductLaunch encoder_product_sm90<ProductKind::state, kTurns64x64>;
+
+}  // namespace cuinfer

@@ -50,6 +50,10 @@ struct Sm90Kernel {
   static CUINFER_DEVICE int first_tile() { return block_index() / kCluster; }
   static CUINFER_DEVICE int tile_step() { return block_count() / kCluster; }
 
+  CUINFER_DEVICE Sm90Tile own_tile(int index, int tiles) const {
+    return order.tile(problem.backwards ? tiles - 1 - index : index, rank());
+  }
+
   CUINFER_DEVICE void load_stage(const Shared& shared, int stage, const Sm90Tile& tile,
                                  int l) const {
     auto* barrier = reinterpret_cast<uint64_t*>(shared.filled + stage);
@@ -71,7 +75,7 @@ struct Sm90Kernel {
   CUINFER_DEVICE void feed(const Shared& shared, int tiles) const {
     RingCursor cursor;
     for (int index = first_tile(); index < tiles; index += tile_step()) {
-      const Sm90Tile tile = order.tile(index, rank());
+      const Sm90Tile tile = own_tile(index, tiles);
       for (int step = 0; step < depth_steps; ++step, cursor.next(kStages)) {
         shared.emptied[cursor.stage].wait(cursor.lap ^ 1);
         load_stage(shared, cursor.stage, tile, step * kDepth);
@@ -136,7 +140,7 @@ struct Sm90Kernel {
     }
 
     for (; index < tiles; index += (kInTurns ? 2 : 1) * tile_step()) {
-      const Sm90Tile tile = order.tile(index, rank());
+      const Sm90Tile tile = own_tile(index, tiles);
       const int first_j = tile.first_j + first_row + warp % 4 * kWarpRows;
       results.prepare(tile, first_j);
       // Left unset, the sums would count as live throughout, and write() could not reuse them.
