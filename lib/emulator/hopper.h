@@ -64,10 +64,11 @@ class TransferBarrier {
  private:
   void end_phase_if_complete();
 
-  uint8_t arrivals_;
-  uint8_t missing_arrivals_;
-  uint8_t parity_;
-  int32_t missing_bytes_;
+  // As wide as the hardware's.
+  uint64_t arrivals_ : 20;
+  uint64_t missing_arrivals_ : 20;
+  uint64_t parity_ : 1;
+  int64_t missing_bytes_ : 21;
 };
 using Barrier = TransferBarrier;
 static_assert(sizeof(Barrier) == 8);
