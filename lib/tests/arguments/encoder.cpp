@@ -15,10 +15,10 @@ void add_encoder_arguments(ArgumentTable& table) {
       {"cuinferExtDestroyEncoder", "encoder?"},
       {"cuinferExtGetEncoderWorkspaceSize", "", {"seqLen=4", "batchSize!=MAX"}},
       {"cuinferExtEncoderForward", forward, {"seqLen=4", "batchSize!=MAX", "workspaceBytes=256"}},
-      // Without lengths, since a trace records equal calls once. A copy is its layer, tensor, first
-      // sequence and count, and then its destination.
+      // Without lengths and segments, since a trace records equal calls once. A copy is its layer,
+      // tensor, first sequence and count, and then its destination.
       {"cuinferExtEncoderForwardWithCopies",
-       forward + " lengths=null copies=0 copyCount=1",
+       forward + " lengths=null segments=null copies=0 copyCount=1",
        {"seqLen=4", "workspaceBytes=256", "copies=-1,0", "copies=2,0", "copies=1,1,0",
         "copies=1,3,0", "copies=0,9,0", "copies=0,-1,0", "copies=0,0,-1,0", "copies=0,0,0,-1,1",
         "copies=0,0,1,1,1", "copies=0,0,1,2147483647,1", "copies=0,0,0,1,0"}},
