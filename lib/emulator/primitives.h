@@ -90,8 +90,6 @@ void store(void* address, const T& value) {
   std::memcpy(address, &value, sizeof(T));
 }
 
-inline void prefetch_line(const void* /*address*/) {}
-
 inline void copy_async(void* shared, const void* global, bool zeros = false) {
   emulator::check_alignment(shared, 16);
   emulator::check_alignment(global, 16);

@@ -42,11 +42,6 @@ CUINFER_DEVICE void store(void* address, const T& value) {
   *static_cast<T*>(address) = value;
 }
 
-// A hint to bring the 128 bytes around an address into L2.
-CUINFER_DEVICE void prefetch_line(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 CUINFER_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
