@@ -50,7 +50,7 @@ struct PublicTypes {
                 .name = name,
                 .type = type,
                 .last = last_enumerator[type],
-                .size = sizeof(T)}};
+                .size = sizeof(T)}};  // NOLINT(bugprone-sizeof-expression): T may be a pointer
     }
     for (Parameter& field : added) {
       field.offset += offset;

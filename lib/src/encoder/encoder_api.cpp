@@ -155,7 +155,8 @@ cuinferStatus_t forward(const char* function, cuinferExtEncoder_t encoder, Encod
 cuinferStatus_t cuinferExtCreateEncoder(const cuinferExtEncoderModel_t* model,
                                         cuinferExtEncoder_t* encoder) {
   return api_call([&] {
-    CUINFER_REQUIRE_POINTERS(model, encoder);
+    CUINFER_REQUIRE_POINTER(model);
+    CUINFER_REQUIRE_POINTER(encoder);
     const Type type = float_type(model->type, "type");
     require_model(*model);
     *encoder = new Encoder(make_encoder(*model, type));

@@ -209,23 +209,24 @@ void run(const EncoderCall& call, cudaStream_t stream) {
   Forward(call, {kHopperProducts, kHopperAttention}, stream).run();
 }
 
+template <const Sm90Tiling& kTiling>
+void run_with_tiling(const EncoderCall& call, cudaStream_t stream) {
+  Forward(call, {true, true, &kTiling}, stream).run();
+}
+
+template <const Sm90Tiling& kTiling>
+const char* tiling_refusal(const EncoderCall& call) {
+  const PackedLayer& layer = call.encoder->layers.front();
+  for (const PackedProduct& product : {layer.qkv, layer.up, layer.down}) {
+    if (takes_product(kTiling, product.kind, padded_width(product.outputs))) return nullptr;
+  }
+  return "its tile divides no product's width";
+}
+
 // One tiling for every product that it takes. Only forcing it reaches it.
 template <const Sm90Tiling& kTiling>
 Implementation<EncoderCall> with_tiling(const char* name) {
-  return {.name = name,
-          .run =
-              [](const EncoderCall& call, cudaStream_t stream) {
-                Forward(call, {true, true, &kTiling}, stream).run();
-              },
-          .refusal = [](const EncoderCall& call) -> const char* {
-            const PackedLayer& layer = call.encoder->layers.front();
-            for (const PackedProduct& product : {layer.qkv, layer.up, layer.down}) {
-              if (takes_product(kTiling, product.kind, padded_width(product.outputs)))
-                return nullptr;
-            }
-            return "its tile divides no product's width";
-          },
-          .needs = Needs::hopper};
+  return {name, run_with_tiling<kTiling>, tiling_refusal<kTiling>, nullptr, Needs::hopper};
 }
 
 }  // namespace

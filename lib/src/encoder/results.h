@@ -60,8 +60,9 @@ class WarpResults {
     const Place place = place_of(first_row, first_column);
     if constexpr (!kIsState) {
       own_normalizer_ = Normalizer::of(own_parts_.moments(results_.state));
-      if (first_column == 0 && lane_index() < kBlocks * kGroupRows)
+      if (first_column == 0 && lane_index() < kBlocks * kGroupRows) {
         store(normalizer_place(first_row), own_normalizer_);
+      }
     }
     Normalizer normalizers[kRows];
 #pragma unroll

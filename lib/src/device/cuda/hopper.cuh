@@ -133,8 +133,7 @@ CUINFER_DEVICE void start_wgmma(WgmmaSum<kOperands> (&sums)[kSums], uint64_t row
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     Wgmma<kOperands, 2 * kSums>::fma(rows, columns, sums[kIndex]...,
                                      accumulate ? ScaleOut::One : ScaleOut::Zero);
-  }
-  (std::make_integer_sequence<int, kSums>{});
+  }(std::make_integer_sequence<int, kSums>{});
 }
 
 // The same for sums in tiles of 8 columns.
@@ -145,8 +144,7 @@ CUINFER_DEVICE void start_wgmma(float (&sums)[kTiles][4], uint64_t rows, uint64_
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     Wgmma<kOperands, 8 * kTiles>::fma(rows, columns, sums[kIndex / 4][kIndex % 4]...,
                                       accumulate ? ScaleOut::One : ScaleOut::Zero);
-  }
-  (std::make_integer_sequence<int, 4 * kTiles>{});
+  }(std::make_integer_sequence<int, 4 * kTiles>{});
 }
 
 // The same with each warp's rows as the `a` of mma(), and `columns` transposed. The registers of
@@ -159,8 +157,7 @@ CUINFER_DEVICE void start_wgmma(float (&sums)[kTiles][4], const uint32_t (&rows)
     RegisterWgmma<kOperands, 8 * kTiles>::fma(rows[0], rows[1], rows[2], rows[3], columns,
                                               sums[kIndex / 4][kIndex % 4]...,
                                               accumulate ? ScaleOut::One : ScaleOut::Zero);
-  }
-  (std::make_integer_sequence<int, 4 * kTiles>{});
+  }(std::make_integer_sequence<int, 4 * kTiles>{});
 }
 
 template <class Kernel>
