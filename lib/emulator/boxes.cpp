@@ -66,6 +66,12 @@ void Box::for_each_piece(Visit visit) const {
   }
 }
 
+bool Box::touches_tensor() const {
+  bool touches = false;
+  for_each_piece([&](const void* /*shared*/, const void* global) { touches |= global != nullptr; });
+  return touches;
+}
+
 void Box::poison() const { std::memset(tile_, 0xFF, bytes()); }
 
 void Box::load() const {

@@ -13,6 +13,7 @@ class Box {
   Box(const void* shared, const CUtensorMap& map, BoxCorner corner);
 
   int bytes() const;
+  bool touches_tensor() const;
   void poison() const;
   void load() const;
   void store() const;

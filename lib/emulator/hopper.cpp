@@ -140,6 +140,8 @@ void pass_named_barrier(int name, int threads) { emulator::arrive_at_named_barri
 
 void load_box(void* shared, const CUtensorMap& map, BoxCorner corner, TransferBarrier& barrier) {
   const emulator::Box box(shared, map, corner);
+  // A GPU would read the map's first address, which need not be the array's.
+  if (!box.touches_tensor()) emulator::fault("a box is loaded from wholly outside its tensor");
   box.poison();
   emulator::block.transfers.push_back({box, &barrier, thread_index()});
 }

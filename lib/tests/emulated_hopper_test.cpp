@@ -90,6 +90,22 @@ TEST(EmulatedHopper, ABoxLandsAtItsWaitSwizzledAndPaddedWithZeros) {
   EXPECT_FAULT(fetch(kTileBytes, false), "a box is never awaited");
 }
 
+TEST(EmulatedHopper, ALoadedBoxMustTouchItsTensor) {
+  const std::vector<uint16_t> data(64 * 64);
+  const CUtensorMap map = map_of(data, 3);
+  const auto fetch_from = [&](int line) {
+    return run_hopper([&](HopperMemory& memory) {
+      if (is_chosen_lane()) {
+        memory.barrier.arrive_and_expect_tx(kTileBytes);
+        load_box(&memory.left, map, {.line = line}, memory.barrier);
+      }
+      memory.barrier.wait(0);
+    });
+  };
+  EXPECT_EQ(fetch_from(2), "");
+  EXPECT_FAULT(fetch_from(3), "wholly outside its tensor");
+}
+
 TEST(EmulatedHopper, ABoxIsReadAtTheWaitForItsStoreAndClipped) {
   std::vector<uint16_t> data(64 * 64);
   const CUtensorMap map = map_of(data, 3, 16);

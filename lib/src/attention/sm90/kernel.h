@@ -59,6 +59,7 @@ struct Sm90FlashKernel : Sm90FlashArguments {
     auto& ring = shared.query_ring;
     RingCursor at;
     order.template for_own_work<Shared::kQueries, kKeys>(problem, [&](const FlashWork& work) {
+      if (work.key_tiles == 0) return write_zeros(work);
       ring.wait_until_empty(at);
       if (is_chosen_lane()) {
         shared.works[at.stage] = work;
@@ -70,6 +71,21 @@ struct Sm90FlashKernel : Sm90FlashArguments {
     if (is_chosen_lane()) {
       shared.works[at.stage] = {};
       ring.filled[at.stage].arrive();
+    }
+  }
+
+  // The output of a sequence with no keys, of which no box may be loaded (see maps.h).
+  CUINFER_DEVICE void write_zeros(const FlashWork& work) const {
+    const SequenceHead& sequence = work.sequence;
+    const int bytes = size_of(problem.output_type());
+    const int end = least(work.first_query + Shared::kQueries, sequence.queries);
+    if (lane_index() * kWidestAccess >= problem.width * bytes) return;
+#pragma unroll 1
+    for (int query = work.first_query; query < end; ++query) {
+      const int64_t offset = problem.output.offset(sequence.batch, sequence.head,
+                                                   int64_t{sequence.first_query} + query);
+      Packet<int8_t, kWidestAccess>{}.write(problem.output.data,
+                                            offset * bytes + lane_index() * kWidestAccess);
     }
   }
 

@@ -3,6 +3,9 @@
 // TMA clips a box at the end of an axis, and a packed sequence ends where only the GPU knows. So a
 // packed map has `bound` rows, starts as many before the array, and has a batch axis that steps by
 // one row. Batch `first + length` then has the sequence as its last `length` rows.
+//
+// A load that lies wholly outside a map reads the map's first address, which here may be unmapped.
+// So every box that is loaded has a row of its sequence.
 #pragma once
 
 #include "attention/sm90/work.h"

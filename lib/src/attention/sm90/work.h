@@ -9,7 +9,7 @@ namespace cuinfer {
 struct FlashWork {
   SequenceHead sequence;
   int first_query;
-  int key_tiles;  // 0 after a block's last work
+  int key_tiles;  // 0 for a sequence with no keys, and after a block's last work
 };
 
 // Blocks take shares in turn, and those of one head are neighbours, so that its keys stay in L2. A
@@ -41,8 +41,8 @@ class FlashOrder {
 #pragma unroll 1
       for (int tile = late;; tile = early) {
         const int first = tile * kQueries;
-        visit(FlashWork{sequence, first,
-                        sequence.key_tiles(first + kQueries, kKeys, problem.causal)});
+        const int key_tiles = sequence.key_tiles(first + kQueries, kKeys, problem.causal);
+        visit(FlashWork{sequence, first, sequence.keys > 0 ? key_tiles : 0});
         if (!in_pairs_ || tile == early) break;
       }
     }
