@@ -31,6 +31,7 @@ struct Plan {
   double bytes = 0;       // each tensor once; one updated in place, once read and once written
   Type compute_type = Type::f32;  // whose ceiling `operations` is held against
   std::string guess;              // the guessed rule of the API that the case rests on, if any
+  double seconds_per_operation = 50e-12;  // of the reference on one core, roughly
   // Of a call whose later outputs are judged on its earlier ones: the rows whose stages it copies
   // out, in the order in which they depend on each other. Exactly these are judged.
   std::vector<Rows> staged_rows;

@@ -151,7 +151,8 @@ Plan AttentionProblem::plan_for(std::string function, std::vector<TensorSpec> in
             .tensors = std::move(inputs),
             .rows = head_dim_ > 0 ? o.elements() / head_dim_ : 0,
             .operations = 4 * pairs * heads_ * head_dim_,
-            .compute_type = type_};
+            .compute_type = type_,
+            .seconds_per_operation = 150e-12};  // each score also has a bound
   plan.tensors.push_back(std::move(o));
   plan.bytes = bytes_moved(plan.tensors);
   return plan;
