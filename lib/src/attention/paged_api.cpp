@@ -5,6 +5,7 @@
 #include "attention/paged_call.h"
 #include "core/compute_call.h"
 #include "core/handle.h"
+#include "core/require_above_zero.h"
 
 using namespace cuinfer;
 
@@ -30,10 +31,6 @@ void require_types(const PagedCall& call) {
   }
 }
 
-void require_slots(int64_t block_size) {
-  if (block_size < 1) fail(CUINFER_STATUS_BAD_PARAM, "block_size %ld is not positive", block_size);
-}
-
 void require_sizes(const PagedCall& call) {
   require_size(call.num_seqs, "num_seqs");
   require_size(call.num_heads, "num_heads");
@@ -41,7 +38,7 @@ void require_sizes(const PagedCall& call) {
   require_size(call.head_size, "head_size");
   require_size(call.max_num_blocks_per_seq, "max_num_blocks_per_seq");
   require_size(call.max_context_len, "max_context_len");
-  require_slots(call.block_size);
+  require_above_zero(call.block_size, "block_size");
   element_count({call.num_seqs, call.num_heads, call.head_size}, "num_seqs, num_heads, head_size");
 }
 
@@ -172,7 +169,7 @@ cuinferStatus_t cuInferPageAttentionGetWorkspace(unsigned num_seqs, unsigned num
     require_size(static_cast<int>(num_heads), "num_heads");
     require_size(static_cast<int>(head_size), "head_size");
     require_size(static_cast<int>(max_context_len), "max_context_len");
-    require_slots(static_cast<int>(block_size));
+    require_above_zero(static_cast<int>(block_size), "block_size");
     const unsigned width = std::min<unsigned>(head_size, kWidestPagedHead);
     *workspaceSize = decode_workspace_bytes(num_seqs, num_heads, width, max_context_len);
   });

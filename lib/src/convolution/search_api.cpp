@@ -6,7 +6,9 @@
 #include "convolution/convolution.h"
 #include "core/compute_call.h"
 #include "core/handle.h"
+#include "core/require_above_zero.h"
 #include "core/require_pointers.h"
+#include "device/memory.h"
 #include "device/stopwatch.h"
 
 using namespace cuinfer;
@@ -22,8 +24,7 @@ struct Answer {
   Result* results;
 
   void require_valid() const {
-    if (requested < 1)
-      fail(CUINFER_STATUS_BAD_PARAM, "requestedAlgoCount %d is not positive", requested);
+    require_above_zero(requested, "requestedAlgoCount");
     require_pointers({count, results}, "returnedAlgoCount, perfResults");
   }
 

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/error.h"
+#include "core/require_above_zero.h"
 
 namespace cuinfer {
 namespace {
@@ -103,9 +104,7 @@ Tensor packed(Tensor tensor, const cuinferTensorFormat_t& format, const Names& n
 Tensor strided(Tensor tensor, const int* strideA, const Names& names) {
   CUINFER_REQUIRE_POINTER(strideA);
   for (int axis = 0; axis < tensor.rank; ++axis) {
-    if (strideA[axis] <= 0) {
-      fail(CUINFER_STATUS_BAD_PARAM, "%s %d is not positive", names.strides[axis], strideA[axis]);
-    }
+    require_above_zero(strideA[axis], names.strides[axis]);
     tensor.strides[axis] = strideA[axis];
   }
   return tensor;

@@ -5,6 +5,7 @@
 
 #include "attention/heads.h"
 #include "core/compute_call.h"
+#include "core/require_above_zero.h"
 #include "core/require_pointers.h"
 #include "core/tensor.h"
 #include "encoder/forward.h"
@@ -14,10 +15,6 @@ using namespace cuinfer;
 namespace {
 
 constexpr int kWidestProduct = 65536;  // whose sums fit 32 bits
-
-void require_count(int count, const char* name) {
-  if (count < 1) fail(CUINFER_STATUS_BAD_PARAM, "%s %d is not positive", name, count);
-}
 
 void require_arrays(const cuinferExtEncoderNorm_t& norm, const std::string& name) {
   require_pointer(norm.scale, (name + ".scale").c_str());
@@ -44,13 +41,13 @@ void require_layer(const cuinferExtEncoderLayer_t& layer, const std::string& nam
 }
 
 void require_model(const cuinferExtEncoderModel_t& model) {
-  require_count(model.hidden, "hidden");
-  require_count(model.heads, "heads");
-  require_count(model.features, "features");
-  require_count(model.vocabulary, "vocabulary");
-  require_count(model.positions, "positions");
+  require_above_zero(model.hidden, "hidden");
+  require_above_zero(model.heads, "heads");
+  require_above_zero(model.features, "features");
+  require_above_zero(model.vocabulary, "vocabulary");
+  require_above_zero(model.positions, "positions");
   require_size(model.segments, "segments");
-  require_count(model.layerCount, "layerCount");
+  require_above_zero(model.layerCount, "layerCount");
   require_positive(model.epsilon, "epsilon");
   if (model.hidden % model.heads != 0) {
     fail(CUINFER_STATUS_BAD_PARAM, "hidden %d is not a multiple of heads %d", model.hidden,

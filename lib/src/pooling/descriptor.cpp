@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "core/error.h"
+#include "core/require_above_zero.h"
 #include "core/tensor.h"
 
 namespace cuinfer {
@@ -15,9 +16,6 @@ struct AxisNames {
 };
 
 Pooling::Axis checked(const Pooling::Axis& axis, const AxisNames& names) {
-  const auto require_above_zero = [](int value, const char* name) {
-    if (value <= 0) fail(CUINFER_STATUS_BAD_PARAM, "%s %d is not positive", name, value);
-  };
   require_above_zero(axis.window, names.window);
   require_size(axis.padding, names.padding);
   require_above_zero(axis.stride, names.stride);
