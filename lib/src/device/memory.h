@@ -19,6 +19,8 @@ DeviceMemory allocate_device_memory(size_t bytes);
 // Either side may be host or device memory.
 void queue_copy(void* to, const void* from, size_t bytes, cudaStream_t stream);
 
+void queue_zeros(void* memory, size_t bytes, cudaStream_t stream);
+
 void wait_for_stream(cudaStream_t stream);
 
 }  // namespace cuinfer

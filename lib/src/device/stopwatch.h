@@ -1,7 +1,6 @@
 // Timing on the device, for the calls that search. The emulator has a twin.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 
 #include <cuda_runtime.h>
@@ -12,7 +11,5 @@ namespace cuinfer {
 float milliseconds_of(const std::function<void()>& queue, cudaStream_t stream);
 
 bool is_being_captured(cudaStream_t stream);
-
-void queue_zeros(void* memory, size_t bytes, cudaStream_t stream);
 
 }  // namespace cuinfer

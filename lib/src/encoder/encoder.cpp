@@ -9,7 +9,6 @@
 
 #include "core/error.h"
 #include "device/card.h"
-#include "device/stopwatch.h"
 #include "encoder/packing.h"
 
 namespace cuinfer {

@@ -1,7 +1,6 @@
 #include "encoder/packing.h"
 
 #include "device/packet.h"
-#include "device/stopwatch.h"
 
 namespace cuinfer {
 namespace {
